@@ -19,7 +19,9 @@ from coterie.storage.documents.settings import DocumentSettings
 from coterie.storage.errors import CoterieError
 from coterie.storage.files import write_atomically
 from coterie.storage.history.stores import HistorySettings
-from coterie.storage.models.catalog import embedders, find_embedder
+from coterie.storage.models.catalog import catalog, embedders, find_embedder
+from coterie.storage.models.languages import find_language
+from coterie.voice.settings import VoiceSettings
 
 MAX_FILE_BYTES = 1_000_000
 _CHOICES = ("theme", "router.classifier", "history.store")
@@ -35,6 +37,7 @@ class Settings:
     router: RouterSettings = field(default_factory=RouterSettings)
     history: HistorySettings = field(default_factory=HistorySettings)
     documents: DocumentSettings = field(default_factory=DocumentSettings)
+    voice: VoiceSettings = field(default_factory=VoiceSettings)
 
 
 _ADAPTER = TypeAdapter(Settings)
@@ -110,9 +113,29 @@ def _as_meant(key: str, value: object) -> object:
         if embedder := find_embedder(value):
             return embedder.name
         raise CoterieError(f'`embedder` cannot be {value!r}. Use "english" or "multilingual".')
+    if key == "voice.language":
+        if language := find_language(value):
+            return language.code
+        raise CoterieError(
+            f'Whisper does not know the language {value!r}. Use a code such as "de".'
+        )
+    if key in ("voice.transcriber", "voice.voice"):
+        return _speech_model(key, value.strip())
     if key == "documents.folders":
         return [value] if value.strip() else []
     return value.casefold() if key in _CHOICES else value
+
+
+def _speech_model(key: str, value: str) -> str:
+    """A name in the catalog, or a path."""
+    kind = key.removeprefix("voice.")
+    names = [model.name for model in catalog().values() if model.kind == kind]
+    if value.casefold() in names:
+        return value.casefold()
+    if Path(value).name != value or value.endswith(".onnx") or (kind == "voice" and not value):
+        return value
+    close = difflib.get_close_matches(value.casefold(), names, n=1, cutoff=0)
+    raise CoterieError(f"`{key}` cannot be {value!r}; did you mean {close[0]!r}?")
 
 
 def _write(path: Path, changes: Mapping[str, object]) -> None:

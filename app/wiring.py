@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
+from coterie.app.parts.library import open_library
 from coterie.app.parts.surroundings import Surroundings
 from coterie.app.paths import Paths
 from coterie.app.settings import Settings, SettingsFile, changed
@@ -15,7 +16,7 @@ from coterie.runtime.agents.library import AgentLibrary
 from coterie.runtime.models.engine.client import EngineClient
 from coterie.runtime.models.engine.fingerprint import file_fingerprint
 from coterie.runtime.models.engine.protocol import ModelSpec
-from coterie.runtime.models.library import ModelLibrary, ModelMissingError
+from coterie.runtime.models.library import ModelMissingError
 from coterie.runtime.models.local import LocalModel
 from coterie.storage.errors import CoterieError
 from coterie.storage.files import private_folder
@@ -46,7 +47,7 @@ class Coterie:
         self._settings_file = SettingsFile(self.paths.config)
         if model := os.environ.get("COTERIE_MODEL"):
             self.override({"model": model})
-        self.library = ModelLibrary(self.paths.models, lambda: self.settings.embedder)
+        self.library = open_library(self.paths.models, lambda: self.settings.embedder)
         self.engine = EngineClient(self.paths.engine)
         self.agents = AgentLibrary(self.paths.agents, lambda names: self.toolbox.specs(names))
         self._models: dict[tuple[ModelSpec, str], LocalModel] = {}

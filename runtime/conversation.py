@@ -1,13 +1,13 @@
 """A branch of a chat in the shapes that the router and the agents read."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from coterie.runtime.agents.seam import Exchange
 from coterie.runtime.routing.mentions import split_mention
 from coterie.runtime.routing.seam import Utterance
-from coterie.storage.messages import Attachment, Message
+from coterie.storage.messages import Attachment, Message, Spoken
 
 _ROUTER_TURNS = 20
 
@@ -22,9 +22,10 @@ class Conversation:
         past = list(self.past)
         for message in messages:
             if message.role == "user":
-                past.append(Exchange(without_mention(message.text, names), None))
+                spoken = Spoken() in message.parts
+                past.append(Exchange(without_mention(message.text, names), None, spoken))
             elif past:
-                past[-1] = Exchange(past[-1].text, message)
+                past[-1] = replace(past[-1], reply=message)
         files = (*self.files, *(path for message in messages for path in attached(message)))
         return Conversation(tuple(past), messages[-1].id if messages else self.head, files)
 

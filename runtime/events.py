@@ -24,6 +24,13 @@ class Routed:
 
 
 @dataclass(frozen=True, slots=True)
+class Written:
+    """All of a spoken reply has been sent. The turn waits for `Turn.delivered`."""
+
+    type: Literal["written"] = "written"
+
+
+@dataclass(frozen=True, slots=True)
 class Done:
     """The reply is on disk, complete or stopped."""
 
@@ -39,4 +46,4 @@ class Failed:
 
 # Text and Thinking are fragments, and MemberWork comes again as it grows. An ApprovalRequest
 # waits for `Turn.answer`. Every turn ends with one Done or one Failed.
-Event = Accepted | Routed | Working | Notice | Part | ApprovalRequest | Done | Failed
+Event = Accepted | Routed | Working | Notice | Part | ApprovalRequest | Written | Done | Failed

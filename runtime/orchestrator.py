@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from coterie.runtime.agents.library import DOCUMENTS
+from coterie.runtime.agents.library import DOCUMENTS, GENERAL
 from coterie.runtime.agents.seam import Agent, Recalled, Task
 from coterie.runtime.conversation import Conversation, attached, without_mention
 from coterie.runtime.events import Accepted, Routed
@@ -19,7 +19,7 @@ from coterie.runtime.turn import Turn
 from coterie.storage.errors import CoterieError
 from coterie.storage.history.store import ChatStore
 from coterie.storage.history.tree import MessageTree
-from coterie.storage.messages import Attachment, Chat, Message, Part, Route, Text, new_id
+from coterie.storage.messages import Attachment, Chat, Message, Part, Route, Spoken, Text, new_id
 from coterie.tools.seam import Caller
 
 logger = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ class Orchestrator:
         self._store = store
         self._team = team
         self._model = model
-        self._turns: dict[str, Turn] = {}
+        self._turns: list[Turn] = []
         self._latest = Conversation()
         self._ahead: asyncio.Task[None] | None = None
 
@@ -76,18 +76,43 @@ class Orchestrator:
         parts: tuple[Part, ...] = (Text(text), *map(_attachment, files))
 
         async def work(turn: Turn) -> Message:
-            if chat_id is None:
-                message = Message(turn.chat_id, None, "user", parts)
-                chat = Chat(_title(text), head=message.id, id=turn.chat_id)
-                await asyncio.to_thread(self._store().create, chat, [message])
-            else:
-                head = (await asyncio.to_thread(self._store().chat, chat_id)).head
-                message = Message(chat_id, head, "user", parts)
-                await asyncio.to_thread(self._store().append, message)
-            turn.emit(Accepted(message))
+            message = Message(turn.chat_id, await self._head(chat_id), "user", parts)
+            await self._accept(turn, message, starts_chat=chat_id is None)
             return await self._answer(turn, message, agent)
 
         return self._start(chat_id or new_id(), work)
+
+    def propose(
+        self,
+        chat_id: str | None,
+        text: str,
+        *,
+        agent: str | None = None,
+        replacing: Message | None = None,
+    ) -> Turn:
+        """Start a spoken turn, while the user may yet go on. It follows any turn in progress.
+
+        `replacing` is an earlier message that was only the start of this one.
+        """
+        parts: tuple[Part, ...] = (Text(_checked(text)), Spoken())
+        earlier = [turn.task for turn in self._turns_in(chat_id)]
+
+        async def accept(turn: Turn, message: Message) -> None:
+            await turn.confirmation()
+            await self._accept(turn, message, starts_chat=chat_id is None)
+
+        async def work(turn: Turn) -> Message:
+            await asyncio.gather(*earlier)
+            same_chat = replacing and replacing.chat_id == chat_id
+            head = replacing.parent_id if replacing and same_chat else await self._head(chat_id)
+            message = Message(turn.chat_id, head, "user", parts)
+            turn.accepting = asyncio.create_task(accept(turn, message))
+            try:
+                return await self._answer(turn, message, agent)
+            finally:
+                await turn.accepting
+
+        return self._start(chat_id or new_id(), work, spoken=True)
 
     def edit(self, original: Message, text: str, *, agent: str | None = None) -> Turn:
         """Send a new version of one of the user's messages. The old version is kept."""
@@ -96,8 +121,7 @@ class Orchestrator:
         message = Message(original.chat_id, original.parent_id, "user", parts)
 
         async def work(turn: Turn) -> Message:
-            await asyncio.to_thread(self._store().append, message)
-            turn.emit(Accepted(message))
+            await self._accept(turn, message, starts_chat=False)
             return await self._answer(turn, message, agent)
 
         return self._start(message.chat_id, work)
@@ -118,36 +142,65 @@ class Orchestrator:
 
         return self._start(message.chat_id, work)
 
-    def prepare(self, chat_id: str | None, draft: str, *, agent: str | None = None) -> None:
-        """Work ahead on what is being typed, in place of any earlier draft.
+    def prepare(
+        self, chat_id: str | None, draft: str, *, agent: str | None = None, spoken: bool = False
+    ) -> None:
+        """Work ahead on what is being typed or said, in place of any earlier draft.
 
         Call it with an empty draft when a chat comes into view or a reply ends, to bring the
         likely agents up to date. It stores nothing and runs no tool.
         """
-        if chat_id not in self._turns and len(draft) <= MAX_MESSAGE_CHARACTERS:
-            self._work_ahead(lambda: self._prepare(chat_id, draft, agent))
+        idle = all(turn.stopped for turn in self._turns_in(chat_id))
+        if idle and len(draft) <= MAX_MESSAGE_CHARACTERS:
+            self._work_ahead(lambda: self._prepare(chat_id, draft, agent, spoken))
+
+    async def warm_up(self) -> None:
+        """Load the router and the model, and have the general agent ready for speech."""
+        await self._surroundings.discover()
+        await self._prepare(None, "Hello", GENERAL, spoken=True)
 
     async def stop(self, chat_id: str | None = None) -> None:
         """Stop the work on one chat, or on all, and wait until the replies are stored."""
         self._work_ahead(None)
-        turns = [turn for turn in self._turns.values() if chat_id in (None, turn.chat_id)]
+        turns = [turn for turn in self._turns if chat_id in (None, turn.chat_id)]
         for turn in turns:
             turn.cancel()
         await asyncio.gather(*(turn.task for turn in turns))
 
-    def _start(self, chat_id: str, work: Callable[[Turn], Awaitable[Message]]) -> Turn:
-        if chat_id in self._turns:
-            raise CoterieError("This chat is still being answered; stop that reply or wait for it.")
+    def _turns_in(self, chat_id: str | None) -> list[Turn]:
+        return [turn for turn in self._turns if turn.chat_id == chat_id]
+
+    def _start(
+        self, chat_id: str, work: Callable[[Turn], Awaitable[Message]], *, spoken: bool = False
+    ) -> Turn:
+        for other in self._turns_in(chat_id):
+            if not other.confirmed:
+                other.cancel()
+            elif not spoken:
+                raise CoterieError(
+                    "This chat is still being answered; stop that reply or wait for it."
+                )
 
         async def exclusive(turn: Turn) -> Message:
             try:
                 return await work(turn)
             finally:
-                del self._turns[chat_id]
+                self._turns.remove(turn)
 
         self._work_ahead(None)
-        self._turns[chat_id] = turn = Turn(chat_id, exclusive)
+        self._turns.append(turn := Turn(chat_id, exclusive, spoken=spoken))
         return turn
+
+    async def _head(self, chat_id: str | None) -> str | None:
+        return (await asyncio.to_thread(self._store().chat, chat_id)).head if chat_id else None
+
+    async def _accept(self, turn: Turn, message: Message, *, starts_chat: bool) -> None:
+        if starts_chat:
+            chat = Chat(_title(message.text), head=message.id, id=turn.chat_id)
+            await asyncio.to_thread(self._store().create, chat, [message])
+        else:
+            await asyncio.to_thread(self._store().append, message)
+        turn.emit(Accepted(message))
 
     async def _answer(self, turn: Turn, message: Message, chosen: str | None) -> Message:
         await turn.unless_stopped(self._surroundings.discover())
@@ -165,10 +218,15 @@ class Orchestrator:
         name, model = agent.definition.name, self._model(agent.definition.model)
         text = without_mention(message.text, team.agents)
         files = (*conversation.files, *attached(message))
-        caller = Caller(text, message.chat_id, files, turn.ask if self.attended else None)
+        ask = turn.ask if self.attended or turn.spoken else None
+        caller = Caller(text, message.chat_id, files, ask, turn.accepting)
         recalled = await asyncio.to_thread(self._surroundings.recall, text)
+        priority, spoken = (
+            Priority.VOICE if turn.spoken else Priority.CHAT,
+            Spoken() in message.parts,
+        )
         task = Task(
-            text, conversation.past, model, message.chat_id, Priority.CHAT, caller, recalled
+            text, conversation.past, model, message.chat_id, priority, caller, recalled, spoken
         )
         blank = Message(
             message.chat_id,
@@ -213,16 +271,19 @@ class Orchestrator:
             self._ahead.cancel()
         self._ahead = asyncio.create_task(_quietly(work)) if work else None
 
-    async def _prepare(self, chat_id: str | None, draft: str, chosen: str | None) -> None:
+    async def _prepare(
+        self, chat_id: str | None, draft: str, chosen: str | None, spoken: bool
+    ) -> None:
+        for turn in self._turns_in(chat_id):
+            await asyncio.shield(turn.task)
         team = await asyncio.to_thread(self._team)
-        head = (await asyncio.to_thread(self._store().chat, chat_id)).head if chat_id else None
-        conversation = await self._conversation(team, chat_id, head)
+        conversation = await self._conversation(team, chat_id, await self._head(chat_id))
 
         async def evaluate(agent: Agent, text: str, priority: Priority, unfinished: bool) -> None:
             model = self._model(agent.definition.model)
             caller = Caller(text, chat_id, conversation.files)
             recalled = await asyncio.to_thread(self._surroundings.recall, text)
-            task = Task(text, conversation.past, model, chat_id, priority, caller, recalled)
+            task = Task(text, conversation.past, model, chat_id, priority, caller, recalled, spoken)
             await agent.prepare(task, unfinished=unfinished)
 
         if not draft.strip():
@@ -239,6 +300,9 @@ class Orchestrator:
         typing = Caller(draft, chat_id, conversation.files)
         agent = team.agent(chosen or (await self._route(team, conversation, typing)).agent)
         text = without_mention(draft.strip(), team.agents)
+        if spoken:
+            await evaluate(agent, text, Priority.DRAFT, unfinished=True)
+            return
         if not draft.endswith((".", "?", "!", "。", "？", "！")):
             # A word still being typed would tokenise differently once it is whole.
             settled = text

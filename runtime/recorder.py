@@ -9,7 +9,7 @@ from coterie.runtime.agents.seam import AgentEvent
 from coterie.runtime.models.seam import Notice, Working
 from coterie.runtime.turn import Turn, describe_failure
 from coterie.storage.history.store import ChatStore
-from coterie.storage.messages import Message, Usage, joined
+from coterie.storage.messages import Message, Usage, cut_short, joined
 
 SAVE_EVERY_S = 0.8
 
@@ -28,7 +28,11 @@ class Recorder:
         saving.add_done_callback(lambda _: self._turn.cancel())  # A reply that cannot be kept ends.
         try:
             whole = await self._turn.unless_stopped(self._relay(events))
-            self._change(replace(self._reply, status="complete" if whole else "stopped"))
+            parts, heard = self._reply.parts, self._turn.heard_text
+            parts = parts if whole or heard is None else cut_short(parts, len(heard))
+            self._change(
+                replace(self._reply, parts=parts, status="complete" if whole else "stopped")
+            )
         except Exception as error:
             self._change(replace(self._reply, status="failed", error=describe_failure(error)))
             raise
@@ -46,6 +50,7 @@ class Recorder:
                 if not isinstance(event, Working | Notice):
                     self._change(replace(self._reply, parts=joined(self._reply.parts, event)))
                 self._turn.emit(event)
+        await self._turn.delivery()
         return True
 
     def _change(self, reply: Message) -> None:
@@ -53,6 +58,8 @@ class Recorder:
         self._changed.set()
 
     async def _save_until_ended(self) -> None:
+        if self._turn.accepting:
+            await self._turn.accepting
         saved = self._reply
         await asyncio.to_thread(self._store.append, saved)
         while saved.status == "streaming":

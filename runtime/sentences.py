@@ -27,6 +27,11 @@ class SentenceSplitter:
         self._text = ""
         self._settled = 0  # No sentence ends before here.
 
+    @property
+    def pending(self) -> str:
+        """The text that is in no sentence yet."""
+        return self._text
+
     def feed(self, fragment: str) -> list[str]:
         """The sentences that this fragment shows to be complete."""
         self._text += fragment

@@ -1,10 +1,11 @@
 """The handle on a turn in progress."""
 
 import asyncio
+import itertools
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 
-from coterie.runtime.events import Done, Event, Failed
+from coterie.runtime.events import Done, Event, Failed, Written
 from coterie.storage.errors import CoterieError
 from coterie.storage.messages import Message
 from coterie.tools.seam import ApprovalRequest, Decision
@@ -13,22 +14,63 @@ logger = logging.getLogger(__name__)
 
 
 class Turn:
-    """Runs whether or not anyone reads its events, which one reader can iterate over."""
+    """Runs whether or not anyone reads its events. Each reader gets all of them.
 
-    def __init__(self, chat_id: str, work: Callable[[Turn], Awaitable[Message]]) -> None:
+    A spoken turn stores nothing and runs no tool until `confirm`, and lasts until `delivered`.
+    """
+
+    def __init__(
+        self, chat_id: str, work: Callable[[Turn], Awaitable[Message]], *, spoken: bool = False
+    ) -> None:
         self.chat_id = chat_id
+        self.spoken = spoken
+        self.heard_text: str | None = None
+        self.accepting: asyncio.Task[None] | None = None  # Stores a spoken message, once confirmed.
+        self._confirmed, self._delivered = asyncio.Event(), asyncio.Event()
         self.reply: Message | None = None  # The reply so far, from the Routed event on.
         self._stop_requested = asyncio.Event()
-        self._events: asyncio.Queue[Event] = asyncio.Queue()
+        self._events: list[Event] = []
+        self._emitted = asyncio.Event()
         self._questions: dict[str, asyncio.Future[Decision]] = {}
         self.task = asyncio.create_task(self._run(work))
 
-    def emit(self, event: Event) -> None:
-        self._events.put_nowait(event)
+    @property
+    def confirmed(self) -> bool:
+        return self._confirmed.is_set() or not self.spoken
 
-    def cancel(self) -> None:
-        """Stop the reply and keep what there is of it. The turn still ends with Done."""
+    @property
+    def stopped(self) -> bool:
+        return self._stop_requested.is_set()
+
+    def emit(self, event: Event) -> None:
+        self._events.append(event)
+        self._emitted.set()
+        self._emitted.clear()
+
+    def confirm(self) -> None:
+        self._confirmed.set()
+
+    def delivered(self) -> None:
+        self._delivered.set()
+
+    def cancel(self, heard_text: str | None = None) -> None:
+        """Stop the reply and keep what there is of it, or only the start that was heard.
+
+        The turn still ends with Done, unless it was never confirmed.
+        """
+        if not self.stopped:
+            self.heard_text = heard_text
         self._stop_requested.set()
+
+    async def confirmation(self) -> None:
+        await self.unless_stopped(self._confirmed.wait())
+        if not self.confirmed:
+            raise CoterieError("The message was withdrawn.")
+
+    async def delivery(self) -> None:
+        if self.spoken:
+            self.emit(Written())
+            await self._delivered.wait()
 
     async def ask(self, request: ApprovalRequest) -> Decision:
         answer: asyncio.Future[Decision] = asyncio.get_running_loop().create_future()
@@ -39,10 +81,13 @@ class Turn:
         finally:
             del self._questions[request.call.id]
 
+    def awaits(self, request: ApprovalRequest) -> bool:
+        return request.call.id in self._questions and not self._questions[request.call.id].done()
+
     def answer(self, request: ApprovalRequest, decision: Decision) -> None:
         """Settle a request. One that no longer waits, as after Stop, is ignored."""
-        if (answer := self._questions.get(request.call.id)) and not answer.done():
-            answer.set_result(decision)
+        if self.awaits(request):
+            self._questions[request.call.id].set_result(decision)
 
     async def unless_stopped[Result](self, work: Coroutine[None, None, Result]) -> Result | None:
         """The result of `work`, or None if the turn is stopped first, which cancels it."""
@@ -55,9 +100,10 @@ class Turn:
         return None if working.cancelled() else working.result()
 
     async def __aiter__(self) -> AsyncIterator[Event]:
-        while True:
-            event = await self._events.get()
-            yield event
+        for number in itertools.count():
+            while number == len(self._events):
+                await self._emitted.wait()
+            yield (event := self._events[number])
             if isinstance(event, Done | Failed):
                 return
 

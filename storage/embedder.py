@@ -1,21 +1,16 @@
 """Sentence embeddings from a small ONNX model."""
 
 import math
-import os
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from tokenizers import Tokenizer, Truncation
+from tokenizers import Tokenizer
 
 from coterie.storage.errors import CoterieError
-
-# Official builds upload usage events unless this is set before the library loads.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-import onnxruntime
+from coterie.storage.onnx_sessions import open_session
 
 Vectors = NDArray[np.float32]
 
@@ -27,20 +22,13 @@ class Embedder:
     """Turns texts into unit vectors. Safe to share between threads."""
 
     def __init__(self, folder: Path) -> None:
-        options = onnxruntime.SessionOptions()
-        # One thread means no pool, so nothing spins beside llama.cpp or while the app is idle.
-        options.intra_op_num_threads = 1
-        options.inter_op_num_threads = 1
-        options.log_severity_level = 4  # Failures arrive as exceptions.
         try:
             weights = (graph := folder / "model.onnx").read_bytes()
-            tokenizer = Tokenizer.from_file(folder / "tokenizer.json")
-            tokenizer.padding = None
-            tokenizer.truncation = Truncation(_MAX_TOKENS)
-            self._tokenizer = tokenizer.compile()
-            self._session = onnxruntime.InferenceSession(
-                graph, options, providers=["CPUExecutionProvider"]
-            )
+            self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
+            self._tokenizer.no_padding()
+            self._tokenizer.enable_truncation(_MAX_TOKENS)
+            self._tokenizer.encode_special_tokens = True
+            self._session = open_session(graph)
             self._inputs = [given.name for given in self._session.get_inputs()]
             facts = self._session.get_modelmeta().custom_metadata_map  # Written by the importer.
             self._trained_tokens = int(facts.get("max_tokens", _MAX_TOKENS))
@@ -63,7 +51,7 @@ class Embedder:
     def _embed_one(self, text: str) -> Vectors:
         # Undecodable bytes from a command line arrive as surrogates, which the tokenizer refuses.
         text = text[:_MAX_CHARACTERS].encode(errors="replace").decode()
-        first, *body, last = self._tokenizer.encode(text, encode_special_tokens=True).ids
+        first, *body, last = self._tokenizer.encode(text).ids
         # A model that was trained on shorter texts reads this one in equal pieces.
         pieces = np.array_split(body, math.ceil(len(body) / (self._trained_tokens - 2)) or 1)
         states = [self._states(np.array([[first, *piece, last]], np.int64)) for piece in pieces]

@@ -95,6 +95,13 @@ class Attachment:
 
 
 @dataclass(frozen=True, slots=True)
+class Spoken:
+    """Marks a message that the user said aloud."""
+
+    type: Literal["spoken"] = "spoken"
+
+
+@dataclass(frozen=True, slots=True)
 class MemberWork:
     """What one member of a team was asked, and its reply so far."""
 
@@ -107,7 +114,7 @@ class MemberWork:
     type: Literal["member"] = "member"
 
 
-Part = Text | Thinking | ToolCall | ToolResult | Attachment | MemberWork
+Part = Text | Thinking | ToolCall | ToolResult | Attachment | Spoken | MemberWork
 
 
 def joined(parts: tuple[Part, ...], part: Part) -> tuple[Part, ...]:
@@ -124,6 +131,19 @@ def joined(parts: tuple[Part, ...], part: Part) -> tuple[Part, ...]:
             if isinstance(known, MemberWork) and known.id == part.id:
                 return (*parts[:index], part, *parts[index + 1 :])
     return (*parts, part)
+
+
+def cut_short(parts: tuple[Part, ...], characters: int) -> tuple[Part, ...]:
+    """With only so much of the text, counted over all its parts. The work done is kept."""
+    kept: list[Part] = []
+    for part in parts:
+        if not isinstance(part, Text):
+            kept.append(part)
+        elif characters > 0:
+            cited = tuple(c for c in part.citations if c.end <= characters)
+            kept.append(Text(part.text[:characters], cited))
+            characters -= len(part.text)
+    return tuple(kept)
 
 
 @dataclass(frozen=True, slots=True)

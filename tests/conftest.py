@@ -29,9 +29,9 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture(scope="session")
 def library():
-    from coterie.runtime.models.library import ModelLibrary
+    from coterie.app.parts.library import open_library
 
-    library = ModelLibrary(Paths.from_environment().models)
+    library = open_library(Paths.from_environment().models)
     library.prepare([TINY_MODEL], lambda progress: None)
     return library
 

@@ -69,6 +69,8 @@ class Caller:
     chat_id: str | None = None
     files: tuple[Path, ...] = ()  # Attached to the chat so far, oldest first.
     ask: Callable[[ApprovalRequest], Awaitable[Decision]] | None = None  # None: nobody is there.
+    # A reply to speech starts before the user has surely finished. Tools wait for this.
+    confirmation: asyncio.Future[None] | None = None
     asking: asyncio.Lock = field(default_factory=asyncio.Lock, compare=False)
 
 

@@ -89,6 +89,8 @@ class Toolbox:
             raise _unknown(call.name, index)
         spec, source = index[call.name]
         call = replace(call, arguments=checked_arguments(spec, call.arguments))
+        if caller.confirmation:
+            await asyncio.shield(caller.confirmation)
         await self.approvals.require(spec, call, caller)
         seconds = spec.deadline_s or self._deadline_s
         try:

@@ -14,6 +14,7 @@ from coterie.storage.errors import CoterieError
 
 COMMANDS = {
     "ask": "run one turn and print the reply",
+    "voice": "talk hands-free, with no window",
     "route": "route the cases on standard input",
     "history": "list, search, rename, delete, export or move chats",
     "tools": "list, try and allow tools",

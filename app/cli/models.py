@@ -6,9 +6,10 @@ import json
 
 from coterie.app.cli.progress import reporter
 from coterie.app.cli.terminal import printable, warn
+from coterie.app.parts.library import open_library
 from coterie.app.paths import Paths
 from coterie.runtime.models.library import ModelEntry, ModelLibrary
-from coterie.storage.models.catalog import embedders
+from coterie.storage.models.catalog import PURPOSES, embedders
 from coterie.storage.models.progress import format_bytes
 
 
@@ -44,7 +45,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    args.action(ModelLibrary(Paths.from_environment().models), args)
+    args.action(open_library(Paths.from_environment().models), args)
     return 0
 
 
@@ -68,7 +69,7 @@ def _row(entry: ModelEntry) -> tuple[str, str, str, str, str]:
     notes = {
         "recommended": entry.recommended,
         "too large for this machine's memory": not entry.fits,
-        "for routing and search": entry.kind == "embedder",
+        f"for {PURPOSES.get(entry.kind)}": entry.kind in PURPOSES,
         entry.origin if entry.installed else entry.description: not in_catalog,
     }
     shown = "; ".join(note for note, applies in notes.items() if applies)

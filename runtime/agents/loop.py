@@ -21,6 +21,7 @@ from coterie.runtime.models.seam import (
 from coterie.storage.messages import Text, ToolCall, ToolResult
 
 MAX_TOOL_ROUNDS = 6
+_RESULT_DELAY_S = 0.25
 # Text that will not be shown may still lead up to a call. In characters.
 _LEAD_IN = 80
 _LEAD_IN_AFTER_FAILURE = 200
@@ -59,8 +60,9 @@ class LoopAgent:
             if calls:
                 for call in calls:
                     yield call
-                for result in await self._run(calls, task, work):
-                    yield result
+                async with aclosing(self._run(calls, task, work)) as results:
+                    async for result in results:
+                        yield result
                 if work.refused or work.rounds >= MAX_TOOL_ROUNDS or not work.plan.permitted:
                     choice = "none"
                 else:
@@ -149,7 +151,9 @@ class LoopAgent:
             request, sampling=replace(sampling, temperature=0) if calls_only else sampling
         )
 
-    async def _run(self, calls: Sequence[ToolCall], task: Task, work: Work) -> list[ToolResult]:
+    async def _run(
+        self, calls: Sequence[ToolCall], task: Task, work: Work
+    ) -> AsyncGenerator[ToolResult]:
         async def run(call: ToolCall) -> ToolResult:
             if call in work.plan.recognized:
                 # A request that a team's lead wrote is not the user's, and so approves nothing.
@@ -161,6 +165,16 @@ class LoopAgent:
             problem = f"There is no tool {call.name!r} for this."
             return ToolResult(call.id, call.name, problem, is_error=True)
 
-        results = await asyncio.gather(*map(run, calls))
-        work.add(calls, results)
-        return results
+        running = left = [asyncio.create_task(run(call)) for call in calls]
+        try:
+            while left:
+                # In the calls' order, unless a slow one would let a Stop lose the others' results.
+                done, _ = await asyncio.wait(left, timeout=_RESULT_DELAY_S)
+                for each in filter(done.__contains__, left):
+                    yield each.result()
+                left = [each for each in left if each not in done]
+        finally:
+            for each in left:
+                each.cancel()
+            await asyncio.gather(*left, return_exceptions=True)
+        work.add(calls, [each.result() for each in running])

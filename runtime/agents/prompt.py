@@ -22,6 +22,8 @@ _REPLY_SHARE = 4  # A quarter of the context is kept free for the reply.
 _GATHERER_PAST = 2400
 _GATHERER_OLD_MESSAGE = 300
 _GATHERER_RESULT = 1000
+# In the message, not the instructions, so that a chat stays evaluated when it turns to speech.
+_SPOKEN_NOTE = "(Answer in one or two short sentences.)\n"
 _RELATIVE_DAY = re.compile(
     r"(?i)\b(?:to(?:day|night|morrow)|yesterday|ago|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
     r"|(?:this|next|last) (?:week|weekend|month|year)|in \w+ (?:days|weeks|months))\b"
@@ -33,8 +35,9 @@ async def request_for(
     agent: AgentDefinition, task: Task, plan: Plan, parts: Sequence[Part], choice: ToolChoice
 ) -> Request:
     """`parts` is the reply so far."""
-    notes = _notes(task, plan.permitted)
-    *earlier, opening = agent_thread(agent.name, task.past, task.text, notes)
+    aloud = "" if agent.must_call or agent.kind == "grounded" else _SPOKEN_NOTE
+    notes = aloud * task.spoken + _notes(task, plan.permitted)
+    *earlier, opening = agent_thread(agent.name, task.past, task.text, notes, aloud)
     so_far = reply_messages(parts)
     if agent.kind == "grounded":
         # Tools picked for one message change the prompt's start, and all after it is read anew.

@@ -18,6 +18,7 @@ class Exchange:
 
     text: str
     reply: Message | None
+    spoken: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +47,7 @@ class Task:
     priority: Priority = Priority.CHAT
     caller: Caller = field(default_factory=Caller)
     recalled: Recalled = field(default_factory=Recalled)
+    spoken: bool = False
 
 
 AgentEvent = Part | Working | Notice | Usage

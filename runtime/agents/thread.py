@@ -27,8 +27,12 @@ _ENGLISH_WORDS = re.compile(
 )
 
 
-def agent_thread(agent: str, past: Sequence[Exchange], text: str, notes: str = "") -> list[Block]:
+def agent_thread(
+    agent: str, past: Sequence[Exchange], text: str, notes: str = "", spoken_note: str = ""
+) -> list[Block]:
     """The agent's turns, ending with the new message and the `notes` before it.
+
+    `spoken_note` stands before each earlier message that was said aloud.
 
     A later call only adds to an earlier one, so the evaluated prompt stays valid.
     """
@@ -37,12 +41,16 @@ def agent_thread(agent: str, past: Sequence[Exchange], text: str, notes: str = "
     for exchange in past:
         reply = exchange.reply
         if reply is not None and reply.agent == agent and reply.text:
-            blocks.append((*_opening(others, exchange.text), *reply_messages(reply.parts)))
+            opening = _noted(_opening(others, exchange.text), spoken_note * exchange.spoken)
+            blocks.append((*opening, *reply_messages(reply.parts)))
             others = []
         else:
             others.append(exchange)
-    *before, last = _opening(others, text)
-    return [*blocks, (*before, PromptMessage("user", notes + last.text))]
+    return [*blocks, _noted(_opening(others, text), notes)]
+
+
+def _noted(opening: Block, notes: str) -> Block:
+    return *opening[:-1], PromptMessage("user", notes + opening[-1].text)
 
 
 def reply_messages(parts: Sequence[Part]) -> list[PromptMessage]:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING
 from coterie.runtime.models import gguf_import
 from coterie.storage.errors import CoterieError
 from coterie.storage.models import inventory
-from coterie.storage.models.catalog import CatalogModel, catalog, embedders, find_embedder
+from coterie.storage.models.catalog import PURPOSES, CatalogModel, catalog, embedders, find_embedder
 from coterie.storage.models.folder import ModelFolder, StoredModel
 from coterie.storage.models.gguf_header import read_header, shard_names
 from coterie.storage.models.inventory import ModelEntry
@@ -23,6 +23,7 @@ from coterie.storage.models.progress import Job, Progress, PullCancelled, Report
 
 if TYPE_CHECKING:
     from coterie.storage.models.hub import Repository
+    from coterie.storage.models.speech import WhisperImport
 
 __all__ = [
     "ModelEntry",
@@ -51,8 +52,12 @@ class ModelLibrary:
     """`embedder` gives the name of the embedder in use."""
 
     def __init__(
-        self, folder: Path, embedder: Callable[[], str] = lambda: embedders()[0].name
+        self,
+        folder: Path,
+        embedder: Callable[[], str] = lambda: embedders()[0].name,
+        import_whisper: WhisperImport | None = None,
     ) -> None:
+        self._import_whisper = import_whisper
         self.folder = folder
         self._store = ModelFolder(folder)
         self._embedder = embedder
@@ -66,8 +71,8 @@ class ModelLibrary:
             return self._best_installed()
         key = tidy_name(name) if Path(name).name == name else ""
         stored = self._stored(name)
-        if (stored.name if stored else key) in [model.name for model in embedders()]:
-            raise CoterieError(f"{name} is an embedder and cannot chat. Choose a chat model.")
+        if purpose := _other_purpose(stored.name if stored else key):
+            raise CoterieError(f"{name} is for {purpose} and cannot chat. Choose a chat model.")
         if stored:
             return ModelFile(stored.name, self._path_of(stored))
         if key in catalog():
@@ -84,10 +89,13 @@ class ModelLibrary:
 
     def embedder_folder(self, name: str | None = None) -> Path:
         """The folder that holds model.onnx and tokenizer.json. None means the embedder in use."""
-        name = name or self._embedder()
+        return self.file_of(name or self._embedder()).parent
+
+    def file_of(self, name: str) -> Path:
+        """The file to load for a model that is installed under exactly this name."""
         if not (stored := self._store.get(name)):
             raise _missing(name)
-        return self._path_of(stored).parent
+        return self._path_of(stored)
 
     def pull(self, name: str, report: Report, cancel: threading.Event | None = None) -> ModelEntry:
         """Fetch a catalog model or a GGUF from Hugging Face, or repair a damaged copy."""
@@ -109,7 +117,7 @@ class ModelLibrary:
     def prepare(
         self, names: Sequence[str | None], report: Report, cancel: threading.Event | None = None
     ) -> list[ModelEntry]:
-        """The embedder, then these chat models; whichever is missing is fetched first."""
+        """The embedder, then these models; whichever is missing is fetched first."""
         ready: list[ModelEntry] = []
         for name in [self._embedder(), *names]:
             try:
@@ -149,7 +157,9 @@ class ModelLibrary:
                 "or a Hugging Face repository as owner/name."
             )
         for offer in catalog().values():
-            if reference == HubReference(offer.repository):
+            if offer.kind != "voice" and reference in map(
+                HubReference, (offer.repository, offer.checkpoint)
+            ):
                 return self._pull_offer(offer, job)
         repository = _open(reference, job)
         if not any(file.endswith(".safetensors") for file in repository.files):
@@ -183,8 +193,8 @@ class ModelLibrary:
         return entry
 
     def _present(self, name: str | None) -> ModelEntry:
-        if name and name in [model.name for model in embedders()]:
-            self.embedder_folder(name)
+        if name and _other_purpose(name):
+            self.file_of(name)
             return self._entry(name)
         file = self.resolve(name)
         _require_chat_model(file.path)
@@ -263,6 +273,10 @@ class ModelLibrary:
 
     def _pull_offer(self, offer: CatalogModel, job: Job) -> ModelEntry:
         def make(work: Path) -> tuple[str, list[Path]]:
+            if offer.kind == "transcriber" and self._import_whisper:
+                from coterie.storage.models.speech import fetch_whisper
+
+                return offer.licence, fetch_whisper(offer, work, job, self._import_whisper)
             repository = _open(HubReference(offer.repository), job)
             if not offer.files and offer.kind == "embedder":
                 from coterie.storage.models import embedder_import
@@ -298,6 +312,11 @@ class ModelLibrary:
             if Path(source).is_absolute() or not (stored and stored.is_intact(job)):
                 self._store.install(name, source, *make(work), job)
         return self._entry(name)
+
+
+def _other_purpose(name: str) -> str | None:
+    """What a model of the catalog is for, unless that is chat."""
+    return PURPOSES.get(catalog()[name].kind) if name in catalog() else None
 
 
 def _open(reference: HubReference, job: Job) -> Repository:

@@ -14,6 +14,7 @@ from coterie.storage.messages import (
     MemberWork,
     Message,
     Part,
+    Spoken,
     Text,
     Thinking,
     ToolCall,
@@ -101,6 +102,8 @@ def _block(part: Part) -> str:
             return f"**{outcome} from {_literal(part.name)}**\n\n{_fenced(part.text, 'text')}"
         case Attachment():
             return f"**Attached** {_literal(part.path)}"
+        case Spoken():
+            return "**Spoken**"
         case MemberWork():
             heading = f"**{_literal(part.agent)} was asked:** {_literal(part.request)}"
             work = "\n\n".join([heading, *map(_block, part.parts), _literal(part.error or "")])

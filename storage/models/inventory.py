@@ -8,7 +8,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from coterie.storage.errors import CoterieError
-from coterie.storage.models.catalog import CatalogModel, Kind, catalog
+from coterie.storage.models.catalog import DEFAULT_VOICE, CatalogModel, Kind, catalog
 from coterie.storage.models.discovery import model_files, other_apps_folders
 from coterie.storage.models.folder import ModelFolder, StoredModel
 from coterie.storage.models.gguf_header import GgufHeader, read_header
@@ -32,7 +32,7 @@ class ModelEntry:
     fits: bool
     recommended: bool
     origin: str  # "catalog", "pulled", "imported", "file", "LM Studio" or "Jan".
-    path: Path | None  # The GGUF, or the embedder's folder, once installed.
+    path: Path | None  # The GGUF, or another kind's folder, once installed.
     removable: bool  # False for files that were only found.
 
 
@@ -60,7 +60,9 @@ def entries(folder: ModelFolder) -> Iterator[ModelEntry]:
     chat_models = [model for model in catalog().values() if model.kind == "chat"]
     best = next(filter(_catalog_model_fits, chat_models), chat_models[-1])
     for offer in catalog().values():
-        yield _catalog_entry(offer, stored.pop(offer.name, None), recommended=offer is best)
+        # The other voices would swamp the list.
+        if offer.kind != "voice" or offer.name in (DEFAULT_VOICE, *stored):
+            yield _catalog_entry(offer, stored.pop(offer.name, None), recommended=offer is best)
     yield from map(_stored_entry, stored.values())
     for name, origin, path in found_files(folder):
         with suppress(CoterieError, OSError):  # The other app may still be downloading it.

@@ -2,8 +2,8 @@
 
 import asyncio
 import itertools
-from collections.abc import AsyncGenerator, Callable
-from contextlib import aclosing, suppress
+from collections.abc import AsyncGenerator, Callable, Iterator
+from contextlib import aclosing, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -17,6 +17,7 @@ from coterie.runtime.models.engine.protocol import (
     Command,
     End,
     Forget,
+    Hold,
     Loaded,
     Loading,
 )
@@ -85,6 +86,19 @@ class EngineClient:
         """Carry out a command, and return its last answer of that type."""
         async with aclosing(self.stream(command)) as answers:
             return [answer async for answer in answers if isinstance(answer, wanted)][-1]
+
+    @contextmanager
+    def cores_kept_free(self) -> Iterator[None]:
+        """The engine, if there is one, stands still meanwhile."""
+        if not (self._connecting and self._connecting.done()):
+            yield
+            return
+        connection, number = self._connecting.result(), next(self._numbers)
+        connection.send(number, Hold())
+        try:
+            yield
+        finally:
+            connection.send(number, Cancel())
 
     async def forget(self, chat_id: str) -> None:
         """Clear a chat's evaluated prompts, in memory and on disk."""

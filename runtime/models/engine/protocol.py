@@ -10,7 +10,7 @@ from coterie.runtime.models.engine.settings import EngineSettings
 from coterie.runtime.models.seam import ModelEvent, Priority, Request
 
 MAX_LINE_BYTES = 2**28
-GREETING = b"coterie engine 1\n"  # Sent on accepting a client. Raise it when the lines change.
+GREETING = b"coterie engine 2\n"  # Sent on accepting a client. Raise it when the lines change.
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,11 +65,18 @@ class Forget:
 
 
 @dataclass(frozen=True, slots=True)
+class Hold:
+    """Start no step until this is cancelled, as the client needs the cores."""
+
+    type: Literal["hold"] = "hold"
+
+
+@dataclass(frozen=True, slots=True)
 class Cancel:
     type: Literal["cancel"] = "cancel"
 
 
-Command = Load | Generate | Prefill | Score | Count | Forget
+Command = Load | Generate | Prefill | Score | Count | Forget | Hold
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from coterie.runtime.models.engine.held import HeldModel
 from coterie.runtime.models.engine.native import Logits, Outcome
 from coterie.runtime.models.engine.session import Session
 from coterie.runtime.models.engine.threads import to_completion
-from coterie.runtime.models.seam import GUESSES, ContextOverflowError
+from coterie.runtime.models.seam import GUESSES, ContextOverflowError, Priority
 
 
 class Scheduler:
@@ -22,6 +22,7 @@ class Scheduler:
         self._running: list[Share] = []
         self._changed = asyncio.Event()
         self._stepping = asyncio.Lock()
+        self._holds = 0
 
     async def between_steps[Result](self, work: Callable[[], Result]) -> Result:
         """Run `work` on llama.cpp's thread while no step is under way."""
@@ -45,6 +46,19 @@ class Scheduler:
                 self._abort()
             self._changed.set()
 
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """No step starts meanwhile. One under way is finished only if speech may need it."""
+        self._holds += 1
+        needed = Priority.VOICE, Priority.DRAFT
+        if all(share.session.request.priority not in needed for share in self._running):
+            self._abort()
+        try:
+            yield
+        finally:
+            self._holds -= 1
+            self._changed.set()
+
     async def evaluate(self, session: Session, tokens: list[int]) -> Logits:
         """The logits that follow `tokens`, the session's whole sequence."""
         if session.slot and tokens[: len(session.tokens)] != session.tokens:
@@ -65,7 +79,7 @@ class Scheduler:
             self._changed.clear()
             async with self._stepping:
                 self._release_closed()
-                if not (ready := self._ready()):
+                if self._holds or not (ready := self._ready()):
                     continue
                 try:
                     await self._step(ready)

@@ -26,6 +26,7 @@ from coterie.runtime.models.engine.protocol import (
     End,
     Forget,
     Generate,
+    Hold,
     Loading,
     Prefill,
     Score,
@@ -36,6 +37,8 @@ from coterie.runtime.models.seam import GUESSES, ContextOverflowError
 from coterie.storage.errors import CoterieError
 
 logger = logging.getLogger(__name__)
+
+_LONGEST_HOLD_S = 5  # A client that hangs must not stop the others.
 
 
 class Server:
@@ -110,6 +113,10 @@ class Server:
     async def _carry_out(self, command: Command, send: Callable[[Answer], None]) -> None:
         if isinstance(command, Forget):
             await self._pool.forget(command.chat_id)
+            return
+        if isinstance(command, Hold):
+            with self._scheduler.held():
+                await asyncio.sleep(_LONGEST_HOLD_S)
             return
         spec = command.model
         asked = command.request if isinstance(command, Generate | Prefill | Score) else command

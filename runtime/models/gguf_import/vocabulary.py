@@ -91,9 +91,9 @@ class Vocabulary:
         return [-float(ranks.get(token, len(merges))) for token in self._tokens]
 
     def _find_rules(self, scratch: Path, *, whole_words: bool) -> _Rules:
-        editable = tokenizers.Tokenizer.from_file(str(scratch / "tokenizer.json"))
-        editable.padding = editable.truncation = None
-        publisher = editable.compile()
+        publisher = tokenizers.Tokenizer.from_file(str(scratch / "tokenizer.json"))
+        publisher.no_padding()
+        publisher.no_truncation()
         samples = [*_SAMPLES, *self._random_samples(publisher)]
         expected = [publisher.encode(text, add_special_tokens=False).ids for text in samples]
         if self._is_sentencepiece:
@@ -121,7 +121,7 @@ class Vocabulary:
             raise refusal("llama.cpp cannot split text the way its tokenizer does")
         return min(mismatches, key=mismatches.__getitem__)
 
-    def _random_samples(self, publisher: tokenizers.CompiledTokenizer) -> list[str]:
+    def _random_samples(self, publisher: tokenizers.Tokenizer) -> list[str]:
         """Runs of the model's own tokens, which reach the merges that fixed samples miss."""
         normal = [n for n, kind in enumerate(self._types) if kind == gguf.TokenType.NORMAL]
         choose = random.Random(0).choices

@@ -1,0 +1,50 @@
+"""The models that hear and speak, loaded for one language."""
+
+import asyncio
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from pathlib import Path
+
+import psutil
+
+from coterie.voice.hearing.ears import Ears
+from coterie.voice.hearing.recording import Recording
+from coterie.voice.hearing.whisper import Transcript, Whisper
+from coterie.voice.phrases import Phrases
+from coterie.voice.speaking.script import Script
+from coterie.voice.speaking.speech import Speech
+from coterie.voice.speaking.synthesiser import Synthesiser
+
+_THREAD = ThreadPoolExecutor(1, "whisper")
+_MOST_THREADS = 4  # These models are too small to gain from more.
+
+
+class SpeechModels:
+    """Making one blocks. `claim_cores` keeps the language model off the cores for a while."""
+
+    def __init__(
+        self,
+        whisper: Path,
+        voice: Path,
+        language: str,
+        claim_cores: Callable[[], AbstractContextManager[None]],
+    ) -> None:
+        cores = psutil.cpu_count(logical=False) or 1
+        threads = min(cores, os.process_cpu_count() or 1, _MOST_THREADS)
+        self.ears = Ears()
+        self.phrases = Phrases(language)
+        self.whisper = Whisper(whisper, language, threads)
+        self.voice = Synthesiser(voice, threads)
+        self._claim_cores = claim_cores
+
+    async def transcribe(self, recording: Recording, *, careful: bool) -> Transcript:
+        read = recording.reader(self.whisper.transcribe, careful=careful)
+        with self._claim_cores():
+            return await asyncio.get_running_loop().run_in_executor(_THREAD, read)
+
+    def speech(self) -> Speech:
+        is_english = self.voice.language.startswith("en")
+        script = Script(is_english=is_english, code_notice=self.phrases.says["code"])
+        return Speech(self.voice, script)
