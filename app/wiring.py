@@ -176,10 +176,12 @@ class Coterie:
         """The named model, or the one that the settings choose."""
         return self._model(name, self.settings)
 
-    def needed_models(self) -> list[str | None]:
-        """The chat models that the settings and agents name, for `ModelLibrary.prepare`."""
+    def needed_models(self, *, speech: bool = False) -> list[str | None]:
+        """The models that the settings and agents name, for `ModelLibrary.prepare`."""
         named = [agent.model for agent in self.agents.roster().definitions if agent.model]
-        return [*dict.fromkeys([self.settings.model, *named])]
+        return [
+            *dict.fromkeys([self.settings.model, *named, *self.settings.voice.downloads * speech])
+        ]
 
     async def change_settings(self, changes: Mapping[str, object]) -> None:
         """Set dotted keys and save them. If a model won't load that way, nothing changes."""

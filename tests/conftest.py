@@ -54,6 +54,32 @@ def relevance(embedder_folder):
     return Relevance(Embedder(embedder_folder))
 
 
+@pytest.fixture(scope="session")
+def speech_models(library):
+    """Whisper and Piper, with the default settings."""
+    from tests.support.voices import load_speech_models
+
+    return load_speech_models(library)
+
+
+@pytest.fixture(scope="session")
+def user(library):
+    """Says a text in another voice than Coterie's."""
+    from tests.support.voices import Speaker
+
+    return Speaker(library, "en_us-john-medium")
+
+
+@pytest.fixture
+def room(monkeypatch):
+    from coterie.voice.audio import devices
+    from tests.support.room import Room
+
+    room = Room()
+    monkeypatch.setattr(devices, "portaudio", lambda: room)
+    return room
+
+
 @pytest.fixture
 async def app(library):
     """The whole application without a front end, on the smallest real model."""

@@ -49,10 +49,10 @@ class Conversation:
         self._status: Status | None = None
         self._transcribing: asyncio.Task[None] | None = None
 
-    async def run(self) -> None:
+    async def run(self, *, muted: bool = False) -> None:
         """Until it is cancelled, or the user says to stop listening."""
         try:
-            await self.configure(self._settings)
+            await self.mute(muted)
             self.dialogue.rest()
             async with asyncio.TaskGroup() as group:
                 chores = [group.create_task(chore) for chore in (self.line.watch(), self._tick())]
@@ -192,7 +192,8 @@ class Conversation:
         elif self._muted:
             state = "muted"
         else:
-            state = "listening" if self._listens and not self._needs_waking else "waiting"
+            awake = self._listens and self.line.microphone_open and not self._needs_waking
+            state = "listening" if awake else "waiting"
         status = Status(state, self.line.microphone_open, caption, self.line.problem or self._fault)
         if status != self._status:
             self._status = status

@@ -73,9 +73,8 @@ class Dialogue:
                 self._continued = saying
 
     def draft(self, words: str) -> None:
-        """Whisper often changes its mind about the last word."""
         if not self.asking:
-            settled = self._joined(words).rpartition(" ")[0].rstrip(".,?!")
+            settled = self._joined(words).rstrip(".,?!")  # The stop will most likely move.
             self._orchestrator.prepare(self.chat_id, settled, agent=self.agent, spoken=True)
 
     def propose(self, words: str) -> None:

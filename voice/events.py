@@ -5,7 +5,7 @@ from typing import Literal
 
 from coterie.runtime.turn import Turn
 
-# "waiting" is for the wake phrase or the talk key.
+# "waiting" is for the wake phrase, the talk key or a microphone.
 State = Literal["waiting", "listening", "hearing", "thinking", "speaking", "asking", "muted"]
 
 
@@ -15,11 +15,13 @@ class Status:
     microphone_open: bool
     caption: str = ""  # The user's words while they speak, and then Coterie's.
     problem: str = ""
+    type: Literal["status"] = "status"
 
 
 @dataclass(frozen=True, slots=True)
 class Level:
     fraction: float
+    type: Literal["level"] = "level"
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,11 +31,14 @@ class Began:
     turn: Turn
     text: str
     starts_chat: bool
+    type: Literal["began"] = "began"
 
 
 @dataclass(frozen=True, slots=True)
 class NewChat:
     """The user asked for one."""
+
+    type: Literal["new_chat"] = "new_chat"
 
 
 VoiceEvent = Status | Level | Began | NewChat

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import psutil
 
+from coterie.voice.audio.samples import HEARING_RATE
 from coterie.voice.hearing.ears import Ears
 from coterie.voice.hearing.recording import Recording
 from coterie.voice.hearing.whisper import Transcript, Whisper
@@ -35,8 +36,9 @@ class SpeechModels:
         threads = min(cores, os.process_cpu_count() or 1, _MOST_THREADS)
         self.ears = Ears()
         self.phrases = Phrases(language)
-        self.whisper = Whisper(whisper, language, threads)
         self.voice = Synthesiser(voice, threads)
+        sample = self.voice.say(self.phrases.says["new_chat"], HEARING_RATE)
+        self.whisper = Whisper(whisper, language, threads, sample)
         self._claim_cores = claim_cores
 
     async def transcribe(self, recording: Recording, *, careful: bool) -> Transcript:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from coterie.voice.hearing.whisper import Transcript
-from coterie.voice.phrases import BROKEN_OFF_S, Phrases, after_wake_phrase, is_echo_of
+from coterie.voice.phrases import Phrases, after_wake_phrase, is_echo_of
 from coterie.voice.turns import Reading
 
 # Echo dies soon after the reply is paused, so longer speech than this is the user's.
@@ -37,5 +37,4 @@ class Onset:
             if (rest := after_wake_phrase(text, self.wake_phrase)) is None:
                 return Reading()
             text = rest or text
-        patience_s = phrases.patience_s(Transcript(text, transcript.finality))
-        return Reading(text, patience_s, broken_off=patience_s >= BROKEN_OFF_S)
+        return Reading(text, phrases.patience_s(Transcript(text, transcript.finality)))

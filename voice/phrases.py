@@ -7,13 +7,10 @@ from importlib import resources
 from typing import Literal, get_args
 
 from coterie.voice.hearing.whisper import Transcript
+from coterie.voice.turns import BROKEN_OFF_S, FINISHED_S, UNSURE_S
 
 Command = Literal["stop_listening", "repeat", "new_chat"]
 
-# The silence that ends a turn.
-FINISHED_S = 0.5
-UNSURE_S = 1.15
-BROKEN_OFF_S = 2.0
 _SURE, _VERY_SURE = 0.8, 0.93  # Of Whisper's finality.
 _WORD = re.compile(r"\w+(?:['’]\w+)*")
 _TRAILS_OFF = ("...", "…", ",", "-", "–", "—", ":", "，", "、")

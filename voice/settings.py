@@ -5,6 +5,9 @@ from typing import Annotated
 
 from pydantic import Field
 
+from coterie.storage.models.catalog import catalog
+from coterie.storage.models.languages import languages
+
 
 @dataclass(frozen=True, slots=True)
 class VoiceSettings:
@@ -16,3 +19,13 @@ class VoiceSettings:
     speed: Annotated[float, Field(ge=0.5, le=2)] = 1.0
     push_to_talk: bool = False
     wake_phrase: Annotated[str, Field(max_length=100)] = ""
+
+    @property
+    def choices(self) -> tuple[str, str]:
+        """The transcriber and the voice, which is empty for a language that has none."""
+        usual = next(iter(languages()[self.language].voices), "").casefold()
+        return self.transcriber, self.voice or usual
+
+    @property
+    def downloads(self) -> list[str]:
+        return [name for name in self.choices if name in catalog()]

@@ -5,11 +5,14 @@ from enum import Enum, auto
 
 from coterie.voice.hearing.vad import FRAME_S
 
+# The silence that ends a turn, by how its words sound.
+FINISHED_S, UNSURE_S, BROKEN_OFF_S = 0.5, 1.15, 2.0
 HINT_S = 0.09  # A silence this long may be the end, so the work on the words begins.
 CAPTION_EVERY_S = 0.9
 MAX_TURN_S = 300
 _GIVE_UP_S = 0.4  # Of silence after a sound that held no words.
 _WORDLESS_S = 3  # A sound that goes on for so long with no words is music or a machine.
+_TAIL_S = 0.1
 _WITHDRAW_AFTER_S = 0.12  # Less may be a breath, and the reply under way may still be right.
 
 
@@ -30,7 +33,14 @@ class Reading:
 
     words: str = ""
     patience_s: float = _GIVE_UP_S  # The silence after which the user has finished.
-    broken_off: bool = False  # They stop mid-sentence, so a reply would most likely be wasted.
+
+    @property
+    def finished(self) -> bool:
+        return bool(self.words) and self.patience_s <= FINISHED_S
+
+    @property
+    def broken_off(self) -> bool:
+        return self.patience_s >= BROKEN_OFF_S
 
 
 class TurnTaking:
@@ -79,7 +89,9 @@ class TurnTaking:
         if not self.hearing or voiced < self._began_voiced:
             return self._advance()
         steps = []
-        current = in_pause and voiced == self._voiced
+        # A caption that lacks only the last word's dying tail saves reading it all again.
+        nearly_all = reading.finished and (self._voiced - voiced) * FRAME_S <= _TAIL_S
+        current = (in_pause and voiced == self._voiced) or (nearly_all and self.in_pause)
         if current:
             self._reading = reading
         if not reading.words:
@@ -91,7 +103,7 @@ class TurnTaking:
             self.replying = False
             steps.append(Step.INTERRUPT)
         if current and not reading.broken_off:
-            self._proposed_at = voiced
+            self._proposed_at = self._voiced
             steps.append(Step.PROPOSE)
         else:
             steps += [*self._withdraw(), Step.DRAFT]

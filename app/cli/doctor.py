@@ -1,7 +1,6 @@
 """`coterie doctor`: checks the set-up, without using the network."""
 
 import argparse
-import ctypes.util
 import importlib.metadata
 import importlib.util
 import os
@@ -161,11 +160,21 @@ def _window(_app: Coterie) -> Findings:
     yield "ok", f"PySide6 {importlib.metadata.version('pyside6-essentials')}"
 
 
-def _audio(_app: Coterie) -> Findings:
-    if library := ctypes.util.find_library("portaudio"):
-        yield "ok", library
-    else:
-        yield "note", "PortAudio is not installed. Typed chat does not need it."
+def _audio(app: Coterie) -> Findings:
+    """Typed chat needs none of this, so nothing here fails."""
+    from coterie.voice.audio import devices
+
+    try:
+        found = devices.rescan()
+        for noun, names in (("microphone", found.microphones), ("speaker", found.speakers)):
+            yield ("ok", f"{noun}s: {', '.join(names)}") if names else ("note", f"no {noun}")
+    except CoterieError as error:
+        yield "note", str(error)
+    for name in app.settings.voice.downloads:
+        try:
+            yield "ok", f"{name} is intact: {app.library.verify(name, lambda _: None).path}"
+        except CoterieError as error:
+            yield "note", str(error)
 
 
 def _history(app: Coterie) -> Findings:

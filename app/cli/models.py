@@ -86,7 +86,7 @@ def _prepare(_library: ModelLibrary, _args: argparse.Namespace) -> None:
     from coterie.app.wiring import Coterie  # Slow to import, and only this action needs it.
 
     app = Coterie.for_command_line()
-    for entry in app.library.prepare(app.needed_models(), reporter()):
+    for entry in app.library.prepare(app.needed_models(speech=True), reporter()):
         _announce(entry)
     print("Coterie is ready for offline use.")
 

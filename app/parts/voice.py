@@ -17,21 +17,6 @@ if TYPE_CHECKING:
     from coterie.voice.models import SpeechModels
 
 
-def speech_choices(settings: VoiceSettings) -> tuple[str, str]:
-    """The transcriber and the voice, each a name in the catalog or a path."""
-    language = languages()[settings.language]
-    if not (voice := settings.voice or next(iter(language.voices), "").casefold()):
-        raise CoterieError(
-            f"Piper has no voice for {language.name}. Choose one for the replies in Settings, "
-            "or with `voice.voice`."
-        )
-    return settings.transcriber, voice
-
-
-def speech_downloads(settings: VoiceSettings) -> list[str]:
-    return [name for name in speech_choices(settings) if name in catalog()]
-
-
 async def open_conversation(app: Coterie, tell: Callable[[VoiceEvent], object]) -> Conversation:
     """With every model loaded, and the likeliest agent ready for the first words."""
     settings = app.settings.voice
@@ -48,7 +33,12 @@ async def open_conversation(app: Coterie, tell: Callable[[VoiceEvent], object]) 
 def _load_models(app: Coterie, settings: VoiceSettings) -> SpeechModels:
     from coterie.voice.models import SpeechModels
 
-    transcriber, voice = speech_choices(settings)
+    transcriber, voice = settings.choices
+    if not voice:
+        raise CoterieError(
+            f"Piper has no voice for {languages()[settings.language].name}. Choose one for the "
+            "replies on the Voice page, or with `voice.voice`."
+        )
     in_catalog = transcriber in catalog()
     whisper = app.library.file_of(transcriber).parent if in_catalog else _on_disk(transcriber)
     piper = app.library.file_of(voice) if voice in catalog() else _on_disk(voice)
@@ -57,5 +47,5 @@ def _load_models(app: Coterie, settings: VoiceSettings) -> SpeechModels:
 
 def _on_disk(name: str) -> Path:
     if not (path := Path(name).expanduser()).exists():
-        raise CoterieError(f"There is no {path}. Put it back, or choose another in Settings.")
+        raise CoterieError(f"There is no {path}. Put it back, or choose another on the Voice page.")
     return path

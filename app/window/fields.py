@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QStyledItemDelegate
+from PySide6.QtWidgets import QComboBox, QDoubleSpinBox, QLineEdit, QStyledItemDelegate
 
 _WIDTH = 168
 
@@ -59,3 +59,16 @@ class Number(QDoubleSpinBox):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
+
+
+class Words(QLineEdit):
+    edited = Signal(object)
+
+    def __init__(self, placeholder: str) -> None:
+        super().__init__(placeholderText=placeholder)
+        self.setFixedWidth(_WIDTH)
+        self.editingFinished.connect(lambda: self.edited.emit(self.text().strip()))
+
+    def set(self, value: str) -> None:
+        if not self.hasFocus():
+            self.setText(value)

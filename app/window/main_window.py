@@ -24,12 +24,16 @@ from coterie.app.window.pages.organiser import OrganiserPage
 from coterie.app.window.pages.page import Page
 from coterie.app.window.pages.settings import SettingsPage
 from coterie.app.window.pages.tools import ToolsPage
+from coterie.app.window.pages.voice import VoicePage
 from coterie.app.window.remembered import Remembered
 from coterie.app.window.session import Session
 from coterie.app.window.shortcuts import Shortcut, show_shortcuts
 from coterie.app.window.sidebar.sidebar import Sidebar
 from coterie.app.window.theme import app_icon, theme
 from coterie.app.window.transcript import markdown
+from coterie.app.window.tray import Tray
+from coterie.app.window.voice.bar import VoiceBar
+from coterie.app.window.voice.control import VoiceControl
 from coterie.app.window.waiting import WaitingBar
 from coterie.app.window.watcher import Watcher
 from coterie.storage.errors import CoterieError
@@ -43,6 +47,7 @@ PAGES: tuple[type[Page], ...] = (
     ToolsPage,
     DocumentsPage,
     OrganiserPage,
+    VoicePage,
     ModelsPage,
     SettingsPage,
 )
@@ -63,6 +68,10 @@ class MainWindow(QMainWindow):
         self.announcements = Announcements()
         self.chat = ChatPage(self.session, self.replies, self._actions, self._remembered.drafts)
         self.waiting = WaitingBar(self.session, self.replies, self._is_in_view)
+        self.voice = VoiceControl(self, self.session)
+        self.voice_bar = VoiceBar(self.voice, lambda: self.show_page(VoicePage))
+        self.tray = Tray(self, self.voice, self.leave)
+        self._leaving = False
         self._pages: dict[type[Page], Page] = {}
         self._stack = QStackedWidget()
         self._stack.addWidget(self.chat)
@@ -71,7 +80,8 @@ class MainWindow(QMainWindow):
         self._tools_watcher = Watcher(self, paths.home, ["mcp.json", "tools", "tools/*"])
         self._painted = False
 
-        pages = column(self.waiting, self.announcements, self.banner, self._stack, gap=0)
+        notices = self.waiting, self.announcements, self.banner
+        pages = column(*notices, self._stack, self.voice_bar, gap=0)
         self._body = frame("", row(self.sidebar, pages, gap=0))
         self.setCentralWidget(self._body)
         self.setWindowTitle("Coterie")
@@ -117,6 +127,13 @@ class MainWindow(QMainWindow):
         self.open_chat(None)
         self.chat.composer.setFocus()
 
+    def leave(self) -> None:
+        """Quit, where closing might only go to the tray."""
+        self._leaving = True
+        self.show()  # Qt quits when the last window that is shown closes.
+        self.close()
+        self._leaving = False
+
     def shut_down(self) -> None:
         """Keep what is worth keeping, and wait for the replies to be stored."""
         self._remembered.geometry = bytes(self.saveGeometry().toBase64().data()).decode()
@@ -127,11 +144,16 @@ class MainWindow(QMainWindow):
                 del drafts[key]
         self._remembered.save(self._memory_file)
         self.hide()
+        self.tray.hide()
         for page in self._pages.values():
             page.shut_down()
         self.core.close()
 
     def closeEvent(self, event: QCloseEvent) -> None:
+        has_work = self.voice.on or self.session.has_alarms
+        if has_work and not self._leaving and self.tray.take_over():
+            event.ignore()
+            return
         event.setAccepted(all(page.may_close() for page in self._pages.values()))
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -165,6 +187,13 @@ class MainWindow(QMainWindow):
         self._stack.currentChanged.connect(self.waiting.refresh)
         self.chat.switched.connect(self.waiting.refresh)
         self.chat.transcript.following_changed.connect(self.waiting.refresh)
+        self.chat.composer.voice_toggled.connect(self.voice.toggle)
+        self.chat.switched.connect(self._aim_voice)
+        self.chat.composer.changed.connect(self._aim_voice)
+        self.voice.changed.connect(self._follow_voice)
+        self.voice.began.connect(self.chat.follow)
+        self.voice.new_chat_wanted.connect(self.new_chat)
+        self.installEventFilter(self.voice_bar)
 
     def _bind_shortcuts(self) -> None:
         def bind(shortcut: Shortcut, action: Callable[[], object], owner: QWidget = self) -> None:
@@ -183,7 +212,9 @@ class MainWindow(QMainWindow):
         bind(Shortcut.APPROVAL, self._focus_request)
         bind(Shortcut.SIDEBAR, self._toggle_sidebar)
         bind(Shortcut.HELP, lambda: show_shortcuts(self))
-        bind(Shortcut.QUIT, self.close)
+        bind(Shortcut.QUIT, self.leave)
+        bind(Shortcut.LISTEN, self.voice.toggle)
+        bind(Shortcut.MUTE, lambda: self.voice.mute(not self.voice.muted))
         for kind in PAGES:
             bind_page(kind)
         # These work only while the chat is in view.
@@ -210,6 +241,13 @@ class MainWindow(QMainWindow):
         self._remembered.theme = self.session.overview.settings.theme
         theme.choose(self._remembered.theme)
         order_tabs(self._body)
+
+    def _aim_voice(self) -> None:
+        self.voice.aim(self.chat.chat_id, self.chat.composer.agent)
+
+    def _follow_voice(self) -> None:
+        self.chat.set_talking(self.voice.on)
+        self.setWindowTitle("Coterie: microphone on" if self.voice.microphone_open else "Coterie")
 
     def _watch_history(self) -> None:
         # A reply is saved as it grows, and the list is read again when it ends.

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from coterie.runtime.models.engine.client import EngineStatus
     from coterie.runtime.models.engine.protocol import Loaded
     from coterie.runtime.models.library import ModelEntry
+    from coterie.storage.organiser.entries import Book
     from coterie.tools.seam import ToolSpec
 
 
@@ -66,6 +67,7 @@ class Session(QObject):
         self.status: EngineStatus | None = None
         self.loaded: Loaded | None = None
         self.load_error = ""
+        self.has_alarms = False
         self._reported: set[str] = set()
         self._loaded_for: object = None
 
@@ -103,7 +105,7 @@ class Session(QObject):
             lambda app: app.organiser.watch(
                 lambda text: post(lambda: self.announced.emit(text)),
                 lambda problem: post(lambda: self.problem_found.emit(problem)),
-                lambda _: post(self.organiser_changed.emit),
+                lambda book: post(lambda: self._take_book(book)),
             ),
             lasting=True,
         )
@@ -149,6 +151,10 @@ class Session(QObject):
         self.loaded, self.load_error = None, ""
         self.status_changed.emit()
         self.core.run(load, loaded, failed)
+
+    def _take_book(self, book: Book) -> None:
+        self.has_alarms = any(getattr(entry, "schedule", None) for entry in book.entries)
+        self.organiser_changed.emit()
 
     def _calibrate(self) -> None:
         # Routing works without it, and whatever stops it also stops the next turn, which says so.

@@ -2,6 +2,7 @@
 
 Its decoder was trained on 30 s windows, and loops when given a shorter one. So the states of the
 missing part are taken from a window that was encoded once, in which that part is padding.
+That window must start with speech: after noise, the padding doubles the errors.
 """
 
 import zlib
@@ -21,8 +22,7 @@ from coterie.storage.errors import CoterieError
 from coterie.voice.audio.samples import HEARING_RATE, Samples
 
 _WINDOW_FRAMES = 3000  # Of 10 ms; the encoder makes one state of every two.
-_PADDING_FRAMES = 100
-_SAMPLE_S = 0.5
+_PADDING_FRAMES = 200
 _TOKENS_PER_S, _SPARE_TOKENS = 12, 16  # More than anyone says, in any script.
 _MAX_LENGTH = 448
 _BEAMS = 5
@@ -40,9 +40,9 @@ class Transcript:
 
 
 class Whisper:
-    """Its methods block."""
+    """Its methods block. `sample` is a second or two of any speech."""
 
-    def __init__(self, folder: Path, language: str, threads: int) -> None:
+    def __init__(self, folder: Path, language: str, threads: int, sample: Samples) -> None:
         try:
             self._model = NativeWhisper(str(folder), compute_type="int8", intra_threads=threads)
             vocabulary = Vocabulary.from_file(str(folder / "tokenizer.json"))
@@ -56,11 +56,12 @@ class Whisper:
         self._suppressed = get_suppressed_tokens(self._tokenizer, [-1])
         self._stops = [self._tokenizer.encode(stop)[0] for stop in _STOPS]
         self._features = FeatureExtractor(self._model.n_mels)
-        hiss = np.random.default_rng(0).normal(0, 0.01, round(_SAMPLE_S * HEARING_RATE))
-        self._padding = self._encode(hiss.astype(np.float32), _WINDOW_FRAMES)
+        self._padding = self._encode(
+            sample[: _PADDING_FRAMES * HEARING_RATE // 100], _WINDOW_FRAMES
+        )
 
     def transcribe(self, audio: Samples, careful: bool) -> Transcript:
-        """Up to 29 s. With `careful`, what is unclear is worked over again."""
+        """Up to 30 s. With `careful`, what is unclear is worked over again."""
         frames = (len(audio) * 100 // HEARING_RATE + _PADDING_FRAMES) // 2 * 2
         states = self._encode(audio, min(frames, _WINDOW_FRAMES))
         states = np.concatenate([states, self._padding[:, states.shape[1] :]], axis=1)

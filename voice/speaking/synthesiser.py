@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import soxr
 
 from coterie.storage.errors import CoterieError
 from coterie.storage.onnx_sessions import open_session
@@ -52,12 +53,17 @@ class Synthesiser:
             self.rate, self.hop = config.sample_rate, config.hop_length
             self.language = config.espeak_voice
             # Piper scales each whole sentence, which a stream cannot wait for.
-            trial = self.sound(self.plan(self.phonemes("1, 2, 3, 4.")).frames)
+            trial = self.say("1, 2, 3, 4.", self.rate)
             self._gain = _PEAK / max(float(np.abs(trial).max()), 0.05)
         except Exception as error:  # These libraries have no base class for their errors.
             raise CoterieError(
                 f"The voice {model} cannot be used ({error}). Pull it again, or choose another."
             ) from error
+
+    def say(self, text: str, rate: int) -> Samples:
+        samples = self.sound(self.plan(self.phonemes(text)).frames)
+        resampled: Samples = soxr.resample(samples, self.rate, rate)
+        return resampled
 
     def phonemes(self, text: str) -> list[str]:
         # Piper reads what is in double brackets as phonemes.

@@ -27,6 +27,7 @@ class Composer(QFrame):
     submitted = Signal()
     stop_wanted = Signal()
     edit_cancelled = Signal()
+    voice_toggled = Signal()
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -45,7 +46,9 @@ class Composer(QFrame):
         self._editing = Button("Cancel edit", self.edit_cancelled.emit, "quiet", "close")
         self._editing.hide()
         self.button = Button("Send", self._press, "send", "send")
-        tools = row(self._picker, self._paste, STRETCH, self._editing, self._attach, self.button)
+        self._talk = Button("Talk", self.voice_toggled.emit, "icon", "microphone")
+        actions = self._editing, self._attach, self._talk, self.button
+        tools = row(self._picker, self._paste, STRETCH, *actions)
         text = column(self.files, self.edit, gap=6, margins=(4, 0, 0, 0))
         self.setLayout(column(text, tools, gap=2, margins=(8, 9, 9, 8)))
         self.setFocusProxy(self.edit)
@@ -99,6 +102,10 @@ class Composer(QFrame):
             self.button.set_label("Stop" if busy else "Send")
             self.button.set_glyph("stop" if busy else "send")
             self._enable_button()
+
+    def set_talking(self, talking: bool) -> None:
+        self._talk.set_label("Stop talking" if talking else "Talk")
+        self._talk.set_glyph("microphone", "danger" if talking else None)
 
     def set_editing(self, editing: bool) -> None:
         self._editing.setVisible(editing)

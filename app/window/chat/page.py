@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from coterie.runtime.orchestrator import Orchestrator
     from coterie.runtime.turn import Turn
     from coterie.tools.seam import ApprovalRequest, Decision
+    from coterie.voice.events import Began
 
 
 class ChatPage(QWidget):
@@ -55,6 +56,7 @@ class ChatPage(QWidget):
         self._editing: Message | None = None
         self._unstored: dict[Live, Unsent] = {}  # What has left the composer but is not on disk.
         self._chat: Chat | None = None
+        self._talking = False
         self.transcript = Transcript()
         self.welcome = Welcome(session)
         self.composer = Composer(session)
@@ -110,6 +112,16 @@ class ChatPage(QWidget):
             self._start(live, lambda them: them.turn(chat_id, text, agent=agent, files=files))
             self._drafts.pop(chat_id or "", None)
             self._restore_draft()
+
+    def follow(self, began: Began) -> None:
+        """Show a turn that the user spoke."""
+        live = Live(None if began.starts_chat else began.turn.chat_id, None, began.starts_chat)
+        self.refusal.tell("")
+        self._replies.start(live, lambda _: began.turn)
+
+    def set_talking(self, talking: bool) -> None:
+        self._talking = talking
+        self.composer.set_talking(talking)
 
     def escape(self) -> None:
         if live := self._open.live:
@@ -255,12 +267,13 @@ class ChatPage(QWidget):
         foreseeable = not self._editing and not self.composer.files.paths
         if self._session.warm and not self._open.live and foreseeable:
             chat_id, draft, agent = self.chat_id, self.composer.text(), self.composer.agent
+            spoken = self._talking and not draft
             self._session.core.call(
-                lambda app: app.orchestrator.prepare(chat_id, draft, agent=agent)
+                lambda app: app.orchestrator.prepare(chat_id, draft, agent=agent, spoken=spoken)
             )
 
     def _accepted(self, live: Live) -> None:
-        del self._unstored[live]
+        self._unstored.pop(live, None)
         if self.chat_id is None and live.starts_chat:
             self._open.id = live.chat_id
             self._show_chat()

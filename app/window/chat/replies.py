@@ -105,6 +105,8 @@ class Replies(QObject):
                     continue
                 if event.type == "error":
                     return event.message
+                if event.type == "tool_result":  # Its approval may have been given aloud.
+                    self._core.post(partial(self._settle, live, event.call_id))
                 if event.type == "notice":
                     self._core.post(partial(live.notices.append, event.message))
                 elif event.type == "approval":
@@ -136,6 +138,10 @@ class Replies(QObject):
 
     def _ask(self, live: Live, request: ApprovalRequest) -> None:
         self._set_asking(live, [*live.asking, request])
+
+    def _settle(self, live: Live, call_id: str) -> None:
+        if (left := [each for each in live.asking if each.call.id != call_id]) != live.asking:
+            self._set_asking(live, left)
 
     def _set_asking(self, live: Live, requests: list[ApprovalRequest]) -> None:
         live.asking = requests

@@ -28,6 +28,12 @@ if TYPE_CHECKING:
 
 _USUAL = "Models run on this computer. Nothing is downloaded until you ask."
 _FIRST_RUN = "Your team needs a model to think with. After one download, it all works offline."
+_SETTINGS = {
+    "chat": "model",
+    "embedder": "embedder",
+    "transcriber": "voice.transcriber",
+    "voice": "voice.voice",
+}
 _ORIGINS = {"pulled": "Hugging Face", "imported": "Converted", "file": "File on disk"}
 
 
@@ -98,10 +104,12 @@ class ModelsPage(Page):
 
     def _controls(self, entry: ModelEntry, overview: Overview) -> list[Item]:
         controls: list[Item] = []
-        if entry.installed and entry.name in (overview.model, overview.settings.embedder):
+        settings = overview.settings
+        in_use = overview.model, settings.embedder, *settings.voice.choices
+        if entry.installed and entry.name in in_use:
             controls.append(Label("In use", "good"))
         elif entry.installed:
-            key = "model" if entry.kind == "chat" else "embedder"
+            key = _SETTINGS[entry.kind]
             controls.append(use := Button("Use", lambda: self._use(entry.name, key)))
             use.setAccessibleName(f"Use {entry.title}")
         elif not entry.installed and entry.origin != "file":
@@ -119,8 +127,11 @@ class ModelsPage(Page):
         return controls
 
     def _prepare(self) -> None:
+        speech = bool(self.session.overview and self.session.overview.ready)  # Not at first run.
         self.job.start(
-            lambda app, report, cancel: app.library.prepare(app.needed_models(), report, cancel),
+            lambda app, report, cancel: app.library.prepare(
+                app.needed_models(speech=speech), report, cancel
+            ),
             "Ready for offline use: every model that your team needs is on this computer.",
         )
 

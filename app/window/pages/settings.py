@@ -1,27 +1,15 @@
-"""The settings. Each change is applied at once, or refused and put back."""
+"""The general settings."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from operator import attrgetter
+from PySide6.QtWidgets import QCheckBox
 
-from PySide6.QtWidgets import QCheckBox, QWidget
-
-from coterie.app.window.controls import Callout, Item, Label, column, row
+from coterie.app.window.controls import Label
 from coterie.app.window.dialogs import ask
 from coterie.app.window.fields import Choice, Number
+from coterie.app.window.pages.form import FormPage, Setting
 from coterie.app.window.pages.model_job import ModelJob
-from coterie.app.window.pages.page import Page, card, described, page_body
 from coterie.app.window.session import Overview
 from coterie.app.window.shortcuts import Shortcut
 from coterie.storage.models.progress import format_bytes
-
-
-@dataclass(frozen=True, slots=True)
-class Setting:
-    key: str
-    title: str
-    about: str
-    make: Callable[[], Choice | Number | QCheckBox]
 
 
 def _languages() -> Choice:
@@ -129,31 +117,19 @@ _SECTIONS = {
 }
 
 
-class SettingsPage(Page):
+class SettingsPage(FormPage):
     shortcut = Shortcut.SETTINGS
     glyph = "settings"
 
     def build(self) -> None:
-        self.fields: dict[str, Choice | Number | QCheckBox] = {}
-        self.refusals: dict[str, Callout] = {}
-        self._waiting: dict[str, object] = {}  # One change runs at a time; the first is running.
         self.download = ModelJob(self.session)
         self.download.running_changed.connect(self.update_overview)
-        self.download.succeeded.connect(lambda got: self._change("embedder", got[0].name))
-        items: list[Item] = [Label("Settings", "title"), Label("Changes apply at once.", "muted")]
-        items.append(self.download)
-        for title, settings in _SECTIONS.items():
-            items += [10, Label(title, "heading"), card(*map(self._line, settings))]
-        self.setLayout(row(page_body(*items)))
+        self.download.succeeded.connect(lambda got: self.change("embedder", got[0].name))
+        self.lay_out(_SECTIONS, Label("Changes apply at once.", "muted"), self.download)
 
     def show_overview(self, overview: Overview) -> None:
         self.fields["embedder"].setEnabled(not self.download.running)
-        for key, field in self.fields.items():
-            if key not in self._waiting:
-                value = attrgetter(key)(overview.settings)
-                field.blockSignals(True)
-                field.setChecked(value) if isinstance(field, QCheckBox) else field.set(value)
-                field.blockSignals(False)
+        super().show_overview(overview)
 
     def may_close(self) -> bool:
         return self.download.may_quit()
@@ -161,27 +137,11 @@ class SettingsPage(Page):
     def shut_down(self) -> None:
         self.download.cancel()
 
-    def _line(self, setting: Setting) -> Item:
-        field = self.fields[setting.key] = setting.make()
-        field.setAccessibleName(setting.title)
-        field.setAccessibleDescription(setting.about)
-        signal = field.toggled if isinstance(field, QCheckBox) else field.edited
-        signal.connect(lambda value: self._change(setting.key, value))
-        refusal = self.refusals[setting.key] = Callout("danger")
-        refusal.hide()
-        line = QWidget()
-        words = described(Label(setting.title, "strong"), setting.about, field)
-        line.setLayout(column(words, row(refusal, margins=(16, 0, 16, 0)), gap=0))
-        return line
-
-    def _change(self, key: str, value: object) -> None:
+    def change(self, key: str, value: object) -> None:
         if key == "embedder" and self._offer_download(value):
             self.update_overview()
-            return
-        idle = not self._waiting
-        self._waiting[key] = value
-        if idle:
-            self._apply_next()
+        else:
+            super().change(key, value)
 
     def _offer_download(self, name: object) -> bool:
         """Whether the model has to be fetched first. The setting changes once it is here."""
@@ -197,18 +157,3 @@ class SettingsPage(Page):
                 f"{entry.title} is on this computer.",
             )
         return True
-
-    def _apply_next(self) -> None:
-        key, value = next(iter(self._waiting.items()))
-
-        def done(refusal: str = "") -> None:
-            if self._waiting[key] == value:
-                del self._waiting[key]
-            self.refusals[key].tell(refusal and f"Not changed. {refusal}")
-            self.update_overview()
-            if key == "history.store":
-                self.session.refresh_chats()
-            if self._waiting:
-                self._apply_next()
-
-        self.session.change_settings({key: value}, done, done)
