@@ -131,6 +131,8 @@ class Conversation:
                         dialogue.conclude(words)
                 case Step.DISMISS:
                     self._recording.clear()
+                    if self._onset.sounding:
+                        self._models.ears.echo.note_false_alarm()
                     dialogue.resume()
             self._report()
 
@@ -152,11 +154,10 @@ class Conversation:
     async def _transcribe(self) -> None:
         onset, phrases, spoken_s = self._onset, self._models.phrases, self._turns.spoken_s
         try:
-            final = self._turns.in_pause
-            transcript = await self._models.transcribe(self._recording, careful=final)
+            transcript = await self._models.transcribe(
+                self._recording, careful=self._turns.in_pause
+            )
             reading = onset.reading(transcript, spoken_s, phrases)
-            if final and onset.is_echo(transcript.text, spoken_s, phrases):
-                self._models.ears.echo.note_false_alarm()
         except Exception as error:
             self._fault, reading = describe_failure(error), Reading()
         self._turns.replying = bool(self.dialogue.saying) and not self.dialogue.asking

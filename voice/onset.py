@@ -19,14 +19,14 @@ class Onset:
     sounding: Sequence[str] = ()  # The lines that may have been in the air.
     wake_phrase: str = ""  # What the words must start with.
 
-    def is_echo(self, text: str, spoken_s: float, phrases: Phrases) -> bool:
+    def _is_echo(self, text: str, spoken_s: float, phrases: Phrases) -> bool:
         if not self.sounding or spoken_s >= _ECHO_S or phrases.means(text, "hush"):
             return False
         return is_echo_of(text, " ".join(self.sounding))
 
     def reading(self, transcript: Transcript, spoken_s: float, phrases: Phrases) -> Reading:
         text = transcript.text
-        if phrases.means(text, "noise") or self.is_echo(text, spoken_s, phrases):
+        if phrases.means(text, "noise") or self._is_echo(text, spoken_s, phrases):
             return Reading()
         is_signal = any(phrases.means(text, what) for what in ("yes", "no", "hush"))
         if self.sounding and spoken_s < _SCRAP_S and not is_signal:

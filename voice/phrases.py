@@ -14,7 +14,7 @@ Command = Literal["stop_listening", "repeat", "new_chat"]
 _SURE, _VERY_SURE = 0.8, 0.93  # Of Whisper's finality.
 _WORD = re.compile(r"\w+(?:['’]\w+)*")
 _TRAILS_OFF = ("...", "…", ",", "-", "–", "—", ":", "，", "、")
-_SOUNDS_ALIKE = 0.75
+_SOUNDS_ALIKE = 0.8
 _ECHOED_SHARE = 0.75
 
 

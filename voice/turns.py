@@ -12,6 +12,7 @@ CAPTION_EVERY_S = 0.9
 MAX_TURN_S = 300
 _GIVE_UP_S = 0.4  # Of silence after a sound that held no words.
 _WORDLESS_S = 3  # A sound that goes on for so long with no words is music or a machine.
+_SHORT_TURN_S, _MOST_THRIFT = 4, 3
 _TAIL_S = 0.1
 _WITHDRAW_AFTER_S = 0.12  # Less may be a breath, and the reply under way may still be right.
 
@@ -66,7 +67,12 @@ class TurnTaking:
 
     @property
     def in_pause(self) -> bool:
-        return self.quiet_s >= HINT_S
+        return self.quiet_s >= HINT_S * self._thrift
+
+    @property
+    def _thrift(self) -> float:
+        """A long turn costs more to transcribe, so that is done less often."""
+        return min(max(1, (self._frames - self._quiet) * FRAME_S / _SHORT_TURN_S), _MOST_THRIFT)
 
     def hear(self, speech: bool) -> list[Step]:
         """One frame has passed."""
@@ -138,7 +144,7 @@ class TurnTaking:
             if self._held or self.quiet_s < reading.patience_s:
                 return []
             return self._end(Step.CONCLUDE if reading.words else Step.DISMISS)
-        due = (self._frames - self._asked_at) * FRAME_S >= CAPTION_EVERY_S
+        due = (self._frames - self._asked_at) * FRAME_S >= CAPTION_EVERY_S * self._thrift
         if self._asking or not (due or self.in_pause):
             return []
         self._asking, self._asked_at = (self._voiced, self.in_pause), self._frames

@@ -13,7 +13,7 @@ class LlamaServer:
     def __init__(self, program, gguf):
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
-            port = probe.getsockname()[1]
+            self.port = port = probe.getsockname()[1]
         self._process = subprocess.Popen(
             [program, "--model", gguf, "--port", str(port)],
             stdout=subprocess.DEVNULL,
@@ -39,14 +39,18 @@ class LlamaServer:
         self._process.wait()
 
     def stream(self, messages, **options):
-        body = {"messages": messages, "stream": True, **options}
-        with self._http.stream("POST", "/v1/chat/completions", json=body) as response:
-            response.raise_for_status()
-            for line in response.iter_lines():
-                if line.startswith("data: {"):
-                    for choice in json.loads(line.removeprefix("data: "))["choices"]:
-                        if text := choice["delta"].get("content"):
-                            yield text
+        return stream_chat(self._http, messages, **options)
+
+
+def stream_chat(http, messages, **options):
+    body = {"messages": messages, "stream": True, **options}
+    with http.stream("POST", "/v1/chat/completions", json=body) as response:
+        response.raise_for_status()
+        for line in response.iter_lines():
+            if line.startswith("data: {"):
+                for choice in json.loads(line.removeprefix("data: "))["choices"]:
+                    if text := choice["delta"].get("content"):
+                        yield text
 
 
 def classify(server, agents, text):

@@ -38,7 +38,7 @@ class Room:
                 "index": index,
                 "max_input_channels": 2,
                 "max_output_channels": 2,
-                "default_samplerate": self.plugged.get(name, {"rates": [0]})["rates"][-1],
+                "default_samplerate": self.plugged.get(name, {"rates": [48_000]})["rates"][-1],
             }
             for index, name in enumerate(self._seen)
         ]

@@ -27,6 +27,7 @@ class Speaker:
         self.voice = Synthesiser(library.file_of(name), threads=2)
         if steady:
             self.voice._piper.config.noise_scale = self.voice._piper.config.noise_w_scale = 0
+            self.voice.speed = 0.85
 
     def __call__(self, *pieces):
         """Texts, and numbers for seconds of silence."""

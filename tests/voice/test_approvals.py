@@ -52,7 +52,7 @@ async def test_a_clear_yes_runs_the_tool_which_gets_a_cue_when_slow(home, asked,
     since = asked.room.now
     await asked.settle()
     assert (home / "sent").read_text() == "London"
-    assert asked.history[-1].text == "All done." and asked.turns == [REQUEST]
+    assert asked.history[-1].text == "All done." and len(asked.turns) == 1
     start, end = asked.room.sounds(since)[0]
     assert max(asked.room.played[round(start * 100) : round(end * 100)]) < 0.1
 

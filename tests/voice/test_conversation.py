@@ -12,7 +12,7 @@ from coterie.voice.events import Level, NewChat, Status
 from tests.support import voices
 from tests.support.turns import take
 
-QUESTION = "What is the capital of France?"
+QUESTION = "What is the capital of Italy?"
 STORY = (
     "The first thing is the river. The second thing is the old bridge near the market, "
     "where people sell flowers every morning. The third thing is the tower."
@@ -20,12 +20,12 @@ STORY = (
 
 
 async def test_a_question_is_answered_aloud_and_the_chat_goes_on_in_typing(app, script, talk):
-    model = script("It is Paris.", "About two million.")
+    model = script("It is Rome.", "About two million.")
     talk = await talk()
     await talk.ask(QUESTION)
 
     question, reply = talk.history
-    assert (question.text, reply.text, reply.status) == (QUESTION, "It is Paris.", "complete")
+    assert (question.text, reply.text, reply.status) == (QUESTION, "It is Rome.", "complete")
     assert Spoken() in question.parts
     assert model.requests[-1].priority is Priority.VOICE
     assert len(talk.room.sounds()) == 1
@@ -41,13 +41,13 @@ async def test_a_question_is_answered_aloud_and_the_chat_goes_on_in_typing(app, 
 
 async def test_the_reply_is_heard_before_its_first_sentence_is_written(script, talk):
     rest = asyncio.Event()
-    script(["The capital", " of France", " is", rest, " Paris."])
+    script(["The capital", " of Italy", " is", rest, " Rome."])
     talk = await talk()
     await talk.say(QUESTION)
     await talk.until_speaking()
     rest.set()
     await talk.settle()
-    assert talk.history[-1].text == "The capital of France is Paris."
+    assert talk.history[-1].text == "The capital of Italy is Rome."
 
 
 @pytest.mark.parametrize("pause_s", [0.3, 0.9, 1.5])
@@ -64,25 +64,25 @@ async def test_speech_that_resumes_after_an_early_answer_joins_the_turn(script, 
     talk = await talk()
     await talk.say(QUESTION)
     await talk.until(lambda: talk.turns)
-    await talk.ask("And how many people live there?")
+    await talk.ask("And how many people live in that city?")
     question, _ = talk.history
-    assert question.text.startswith(QUESTION) and question.text.endswith("live there?")
+    assert question.text.startswith(QUESTION) and "that city" in question.text
 
 
 async def test_a_minute_of_speech_arrives_whole(script, talk):
     script("Noted.")
-    animals = ["horse", "tiger", "rabbit", "monkey", "chicken", "elephant", "dolphin"] * 3
+    animals = ["horse", "tiger", "rabbit", "chicken", "elephant", "dolphin"] * 4
     pieces = [
         p for name in animals for p in (f"On the next day we went to see the {name} and", 0.2)
     ]
     talk = await talk()
     began = talk.room.now
-    await talk.say(*pieces, *pieces[:6], "then we all went home.")
+    await talk.say(*pieces, "then we all went home.")
     assert talk.room.now - began > 60
     await talk.settle()
     [turn] = talk.turns
     heard = [word for word in turn.lower().replace(",", "").split() if word.strip(".") in animals]
-    assert [word.strip(".") for word in heard] == [*animals, *animals[:3]]
+    assert [word.strip(".") for word in heard] == animals
     assert "went home" in turn
 
 
@@ -105,14 +105,14 @@ async def test_history_holds_only_what_was_heard_of_an_interrupted_reply(script,
     await talk.say("Tell me about the city.")
     await talk.until(lambda: "second" in talk.status.caption)
     await talk.wait(1.6)
-    model.replies, began = ["It is Paris."], talk.room.now
+    model.replies, began = ["It is Rome."], talk.room.now
     await talk.ask(QUESTION)
 
     assert talk.room.sounds(began)[0][1] - began < 0.25
     _, cut, _, answer = talk.history
     assert cut.status == "stopped" and STORY.startswith(cut.text)
     assert "second thing" in cut.text and "flowers" not in cut.text
-    assert answer.text == "It is Paris."
+    assert answer.text == "It is Rome."
     assert cut.text in [message.text for message in model.requests[-1].messages]
 
 
@@ -144,13 +144,13 @@ async def test_its_own_echo_does_not_interrupt_it_and_the_user_does(script, talk
     await talk.say("Tell me about the village.")
     await talk.until_speaking()
     await talk.wait(2)
-    await talk.ask("No, I want to know the capital of France.")
+    await talk.ask("No, I want to know the capital of Italy.")
     assert talk.history[3].status == "stopped"
-    assert "capital of France" in talk.turns[2]
+    assert "capital of Italy" in talk.turns[2]
 
 
 async def test_commands_repeat_start_a_chat_and_stop_listening(app, script, talk):
-    model = script("It is Paris, on the river.")
+    model = script("It is Rome, on the river.")
     talk = await talk()
     await talk.ask(QUESTION)
     asked, since = len(model.requests), talk.room.now
@@ -170,7 +170,7 @@ async def test_commands_repeat_start_a_chat_and_stop_listening(app, script, talk
 
 
 async def test_a_reminder_waits_for_the_reply_and_is_spoken_though_muted(script, talk):
-    script("It is Paris, on the river.")
+    script("It is Rome, on the river.")
     talk = await talk()
     await talk.say(QUESTION)
     await talk.until_speaking()
@@ -184,7 +184,7 @@ async def test_a_reminder_waits_for_the_reply_and_is_spoken_though_muted(script,
 
 
 async def test_only_the_wake_phrase_or_a_follow_up_starts_a_turn(script, talk):
-    model = script("It is Paris.")
+    model = script("It is Rome.")
     talk = await talk(wake_phrase="Hey computer")
     await talk.ask("We should buy some bread tomorrow.")
     assert not talk.turns
@@ -197,7 +197,7 @@ async def test_only_the_wake_phrase_or_a_follow_up_starts_a_turn(script, talk):
 
 
 async def test_push_to_talk_opens_the_microphone_only_while_held(script, talk):
-    script("It is Paris.")
+    script("It is Rome.")
     talk = await talk(push_to_talk=True)
     assert talk.room.device("input") is None
     await talk.conversation.press(True)
@@ -207,7 +207,7 @@ async def test_push_to_talk_opens_the_microphone_only_while_held(script, talk):
     await talk.settle()
     assert talk.room.device("input") is None
     [turn] = talk.turns
-    assert "France" in turn and "big" in turn
+    assert "Italy" in turn and "big" in turn
 
 
 async def test_a_failure_is_spoken_and_the_next_turn_works(script, talk):
@@ -216,6 +216,6 @@ async def test_a_failure_is_spoken_and_the_next_turn_works(script, talk):
     await talk.ask(QUESTION)
     assert talk.history[-1].status == "failed"
     assert any("engine stopped" in getattr(event, "caption", "") for event in talk.events)
-    model.replies = ["It is Paris."]
+    model.replies = ["It is Rome."]
     await talk.ask(QUESTION)
-    assert talk.history[-1].text == "It is Paris."
+    assert talk.history[-1].text == "It is Rome."

@@ -38,7 +38,8 @@ class Ears:
             voiced = self._detector.probability(frame.samples) >= threshold
             self._recent.append(voiced)
             self._peak_db = max(self._peak_db - _FORGET_DB_PER_FRAME, level if voiced else -100)
-            is_user = self._speech or not frame.may_be_echo or sum(self._recent) >= _LASTING_FRAMES
+            lasts = sum(self._recent) >= _LASTING_FRAMES and not self.echo.wary
+            is_user = self._speech or lasts or not frame.may_be_echo
             self._speech = voiced and is_user and level > self._peak_db - _FALL_DB
             if self._speech:
                 self.echo.note_user()

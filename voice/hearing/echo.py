@@ -19,6 +19,7 @@ from coterie.voice.hearing.vad import FRAME, FRAME_S
 _DELAY_FRAMES = round(0.4 / FRAME_S)  # The longest that sound takes to come back.
 _REACH_FRAMES = round(0.6 / FRAME_S)  # The same, with its reverberation.
 _COUPLING_FRAMES = round(4 / FRAME_S)
+_WARY_FRAMES = round(3 / FRAME_S)
 _SCRAP_FRAMES = round(30 / FRAME_S)
 _AUDIBLE_DB = -55
 _LOUD_DB = -30
@@ -44,11 +45,17 @@ class EchoFilter:
         self._couplings_db: deque[float] = deque(maxlen=_COUPLING_FRAMES)
         self._scraps_db = deque([float(_FIRST_SCRAPS_DB)], _SCRAP_FRAMES)
         self._recent_scraps_db: deque[float] = deque()  # They may yet turn out to be the user.
-        self._raw_frames_left = 0
+        self._raw_frames_left = self._wary_frames_left = 0
+
+    @property
+    def wary(self) -> bool:
+        """For a while after a false alarm, only what is louder than the echo counts."""
+        return self._wary_frames_left > 0
 
     def feed(self, heard: Samples, played: Samples) -> Iterator[Frame]:
         """Both are the same whole number of 10 ms blocks."""
-        cleaned = self._canceller.process(heard, played)
+        # The binding ignores strides.
+        cleaned = self._canceller.process(*map(np.ascontiguousarray, (heard, played)))
         self._pending = np.hstack([self._pending, [heard, played, cleaned]])
         while self._pending.shape[1] >= FRAME:
             frames, self._pending = np.hsplit(self._pending, [FRAME])
@@ -59,9 +66,9 @@ class EchoFilter:
         self._recent_scraps_db.clear()
 
     def note_false_alarm(self) -> None:
-        """Echo was taken for the user, as when the speakers are turned up."""
+        """Echo may have been taken for the user, and the reply is about to say that again."""
         self._couplings_db.clear()
-        self._scraps_db.append(_SCRAPS_DB[1])
+        self._wary_frames_left = _WARY_FRAMES
 
     def _judge(self, heard: Samples, played: Samples, cleaned: Samples) -> Frame:
         self._heard_db.appendleft(heard_db := level_db(heard))
@@ -69,6 +76,7 @@ class EchoFilter:
         played_db = max(islice(self._played_db, _REACH_FRAMES))
         if played_db < _AUDIBLE_DB:
             return Frame(heard, may_be_echo=False)
+        self._wary_frames_left -= self.wary
         # The user's voice can only add to this ratio, so its recent low is the room's own.
         if (returned_db := max(islice(self._played_db, _DELAY_FRAMES, None))) > _LOUD_DB:
             self._couplings_db.append(max(self._heard_db) - returned_db)
@@ -84,5 +92,6 @@ class EchoFilter:
         self._recent_scraps_db.append(scrap_db)
         if len(self._recent_scraps_db) > _REACH_FRAMES:
             self._scraps_db.append(self._recent_scraps_db.popleft())
-        gate_db = np.clip(max(self._scraps_db) + _HEADROOM_DB, *_SCRAPS_DB)
+        usual_db = np.clip(max(self._scraps_db) + _HEADROOM_DB, *_SCRAPS_DB)
+        gate_db = _HEADROOM_DB if self.wary else usual_db
         return Frame(cleaned, may_be_echo=bool(scrap_db < gate_db))

@@ -13,9 +13,9 @@ from coterie.voice.hearing.whisper import Transcript
 
 LEAD_IN_FRAMES = round(0.5 / FRAME_S)
 # A long turn is cut at a pause, so that its end waits only for the last stretch.
-_CUT_AFTER_FRAMES = round(10 / FRAME_S)
-_PAUSE_FRAMES = round(0.3 / FRAME_S)
-_LONGEST_FRAMES = round(25 / FRAME_S)
+_CUT_AFTER_FRAMES = round(8 / FRAME_S)
+_PAUSE_FRAMES = round(0.2 / FRAME_S)
+_LONGEST_FRAMES = round(20 / FRAME_S)
 _LULL_FRAMES = 4
 _FEWEST_SPEECH_FRAMES = 3
 

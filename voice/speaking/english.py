@@ -98,7 +98,7 @@ def _digits(found: Found) -> str:
     return ", ".join(" ".join(group) for group in re.findall(r"\d+", found[0]))
 
 
-_SIGNS = _any_of(_TABLES["currencies"])
+_SIGNS = "".join(_TABLES["currencies"])
 _WRITTEN: list[tuple[str, str | Callable[[Found], str]]] = [
     (
         rf"(?<![\w/])({_any_of(_TABLES['abbreviations'])})(?![\w/])",

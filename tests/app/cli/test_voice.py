@@ -30,8 +30,8 @@ async def test_the_whole_loop_through_real_sounddevice(app, home, user, speech_m
     ):
         try:
             assert process.stdout.readline() == "Listening\n"
-            server.say(user(0.5, "What is the capital of France?", 0.2))
-            assert "capital of France" in process.stdout.readline()
+            server.say(user(0.5, "What is the capital of Italy?", 0.2))
+            assert "capital of Italy" in process.stdout.readline()
             assert any(line.startswith("[chat ") for line in process.stdout)
             server.say(user(1.0, "Please stop listening.", 0.2))
             assert process.wait(60) == 0
@@ -42,8 +42,8 @@ async def test_the_whole_loop_through_real_sounddevice(app, home, user, speech_m
     [chat] = app.store.chats()
     _, reply = app.store.messages(chat.id)
     heard = speech_models.whisper.transcribe(played, careful=True).text
-    assert reply.status == "complete" and "paris" in words_of(reply.text)
-    assert "paris" in words_of(heard)
+    assert reply.status == "complete" and "rome" in words_of(reply.text)
+    assert "rome" in words_of(heard)
     assert not [file for file in home.rglob("*") if file.suffix in (".wav", ".raw", ".flac")]
 
 

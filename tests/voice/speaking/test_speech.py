@@ -12,7 +12,7 @@ from coterie.voice.speaking.synthesiser import Synthesiser
 
 
 def test_a_sentence_voiced_word_by_word_is_understood(speech_models):
-    text = "Most of the people in the village work on a farm."
+    text = "Most of the people in the village live near the river."
     sentence, sounds, words = Sentence(speech_models.voice), [], text.split()
     for count in range(2, len(words) + 1):
         sentence.extend(" ".join(words[:count]), whole=count == len(words))
@@ -55,11 +55,11 @@ async def test_no_silence_within_a_reply_reaches_half_a_second(speech_models):
 
 def test_speed_shortens_the_sound(user):
     usual = len(user("This is how fast it is."))
-    user.voice.speed = 1.6
+    user.voice.speed *= 2
     try:
         assert len(user("This is how fast it is.")) < 0.85 * usual
     finally:
-        user.voice.speed = 1
+        user.voice.speed /= 2
 
 
 def test_a_damaged_voice_is_named(tmp_path):

@@ -63,3 +63,11 @@ async def test_more_requests_than_sequences_are_all_answered(rig):
     asked = [request(f"Say {n}.", schema={"enum": [f"{n}a", f"{n}b"]}) for n in range(count)]
     replies = await asyncio.gather(*map(rig.ask, asked))
     assert [reply.text[1:-2] for reply in replies] == [str(n) for n in range(count)]
+
+
+async def test_no_step_starts_while_speech_needs_the_cores(app, tiny_model):
+    await tiny_model.load()
+    with app.engine.cores_kept_free():
+        reading = asyncio.create_task(tiny_model.prepare(request("Hello")))
+        assert not (await asyncio.wait([reading], timeout=1.5))[0]
+    await reading
