@@ -84,10 +84,16 @@ def _pull(library: ModelLibrary, args: argparse.Namespace) -> None:
 
 def _prepare(_library: ModelLibrary, _args: argparse.Namespace) -> None:
     from coterie.app.wiring import Coterie  # Slow to import, and only this action needs it.
+    from coterie.storage.models.hub import HubRefusedError
 
     app = Coterie.for_command_line()
-    for entry in app.library.prepare(app.needed_models(speech=True), reporter()):
+    for entry in app.library.prepare(app.needed_models(), reporter()):
         _announce(entry)
+    try:
+        for entry in app.library.prepare(app.settings.voice.downloads, reporter())[1:]:
+            _announce(entry)
+    except HubRefusedError as error:  # As behind a mirror that has no speech models.
+        warn(f"Voice is not ready: {error}")
     print("Coterie is ready for offline use.")
 
 

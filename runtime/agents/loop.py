@@ -67,7 +67,9 @@ class LoopAgent:
                     choice = "none"
                 else:
                     choice = "auto" if not work.plan.recognized or work.unfinished else "none"
-            silent = bool(work.results) and (gathering or not work.succeeded)
+            # Coterie's own tools answer in words, and a listener should not wait to hear others.
+            as_it_is = task.spoken and work.is_built_in_answer
+            silent = bool(work.results) and (gathering or as_it_is or not work.succeeded)
             if silent and (choice == "none" or not work.unfinished):
                 break
             calls = []

@@ -37,6 +37,15 @@ class Work:
         return any(map(_succeeded, self.results))
 
     @property
+    def is_built_in_answer(self) -> bool:
+        """Code called only built-in tools that answer in a line, and nothing is left."""
+        called = {call.name for call in self.plan.recognized}
+        plain = {
+            t.name for t in self.plan.offer.tools if not (t.origin or t.curator or t.last_resort)
+        }
+        return bool(called) and called <= plain and self.rounds == 1 and not self.unfinished
+
+    @property
     def refused(self) -> bool:
         """After a refusal the model gets no chance to seek another way to the same end."""
         return any(result.refused for result in self.results)

@@ -41,20 +41,24 @@ def utterance(detector):
     return np.concatenate(frames)
 
 
-def first_sentence(http, question):
+def first_sentence(http, question, calls_so_far, talk_so_far):
     asked = {"role": "user", "content": question}
-    calling = "".join(stream_chat(http, [model_card.system_message([TOOL]), asked], temperature=0))
+    messages = [model_card.system_message([TOOL]), *calls_so_far, asked]
+    calling = "".join(stream_chat(http, messages, temperature=0))
+    calls_so_far += [asked, {"role": "assistant", "content": calling}]
     calls = model_card.read_calls(calling) or []
     results = [{**given, "in_stock": STOCK.get(str(given.get("product")))} for _, given in calls]
     print(question, results, flush=True)
     messages = [
         {"role": "system", "content": "Answer briefly from the tool's result."},
+        *talk_so_far,
         {"role": "user", "content": f"{question}\nResult: {json.dumps(results)}"},
     ]
     text = ""
     for piece in stream_chat(http, messages, max_tokens=60):
         if re.search(r"[.!?]\s", text := text + piece):
             break
+    talk_so_far += [messages[-1], {"role": "assistant", "content": text}]
     return text
 
 
@@ -64,11 +68,13 @@ def main(whisper_folder, voice_file, port):
     whisper = WhisperModel(whisper_folder, "cpu", compute_type="int8")
     voice, detector = PiperVoice.load(voice_file), VoiceDetector()
     http = httpx2.Client(base_url=f"http://127.0.0.1:{port}", timeout=600, trust_env=False)
-    first_sentence(http, "How many lamps are in stock?")  # So that both prompts are cached.
+    first_sentence(http, "How many lamps are in stock?", [], [])  # So that both prompts are cached.
     print("READY", flush=True)
+    history = [], []
     while True:
         segments, _ = whisper.transcribe(utterance(detector), language="en")
-        for chunk in voice.synthesize(first_sentence(http, " ".join(s.text for s in segments))):
+        question = " ".join(segment.text for segment in segments)
+        for chunk in voice.synthesize(first_sentence(http, question, *history)):
             sounddevice.play(chunk.audio_float_array, chunk.sample_rate, latency="low")
             sounddevice.wait()
 

@@ -79,6 +79,14 @@ async def test_typing_withdraws_a_proposal_and_speech_waits_for_a_typed_reply(ap
     assert (question.text, question.parent_id) == ("Again", first.id)
 
 
+async def test_a_spoken_sum_is_answered_by_the_calculator_alone(app, script):
+    model = script("It is 3600.")
+    turn = app.orchestrator.propose(None, "What is 15% of 240?", agent="calculator")
+    turn.confirm()
+    turn.delivered()
+    assert (await turn.result()).text == "15% of 240 = 36" and not model.requests
+
+
 def test_cutting_a_reply_short_counts_over_its_texts_and_drops_unheard_citations():
     heard, unheard = Citation(0, 2, "c", 0, "f"), Citation(3, 8, "c", 0, "g")
     call = ToolCall("mark", {})

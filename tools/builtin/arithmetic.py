@@ -5,7 +5,6 @@ import operator
 import re
 import unicodedata
 from collections.abc import Callable
-from contextlib import suppress
 from decimal import Decimal
 from fractions import Fraction
 
@@ -19,9 +18,9 @@ from coterie.tools.builtin.exact import (
     power,
     show,
 )
-from coterie.tools.builtin.given import bare_sum, needs_a_number
+from coterie.tools.builtin.given import asked_for, needs_a_number, tried_on
 from coterie.tools.native import narrowed_by, read_only
-from coterie.tools.seam import Choices, ToolError
+from coterie.tools.seam import Arguments, ToolError
 
 _MAX_CHARS = 10_000
 _MAX_EXPONENT = 3_000
@@ -68,17 +67,16 @@ _SCALES: dict[str, Number] = {
 }
 
 
-def _as_typed(message: str) -> Choices | None:
-    """A sum that can be read as it stands is not left to the model, which drops brackets."""
-    typed = bare_sum(message)
-    with suppress(ToolError):
-        if typed and calculate(typed):
-            return {"expression": [typed]}
-    return needs_a_number(message)
+def _whole_sum(message: str) -> Arguments | None:
+    """The model would drop brackets and per cent signs. It takes a number and a step to be one."""
+    text = asked_for(message)
+    is_sum = re.search(r"\d", text) and not re.fullmatch(r"[\d.,$€£ ]+|\d{4}-\d\d-\d\d", text)
+    return {"expression": text} if is_sum else None
 
 
 @read_only
-@narrowed_by(_as_typed)
+@narrowed_by(needs_a_number)
+@tried_on(_whole_sum)
 def calculate(expression: str) -> str:
     """Evaluate a math expression, such as 12% of 70."""
     if len(expression) > _MAX_CHARS:

@@ -6,7 +6,7 @@ from datetime import datetime, time, timedelta, tzinfo
 from dateutil.relativedelta import relativedelta
 from dateutil.tz import datetime_ambiguous, datetime_exists
 
-from coterie.tools.builtin.given import counted_from_today
+from coterie.tools.builtin.given import clock_in, counted_from_today, tried_on
 from coterie.tools.builtin.lengths import counted
 from coterie.tools.builtin.moments import Moment, in_year, read_moment, read_phrase
 from coterie.tools.builtin.places import find_zone
@@ -20,6 +20,7 @@ def clock(zone: tzinfo | None = None) -> datetime:
 
 
 @read_only
+@tried_on(clock_in)
 def current_time(city: str = "") -> str:
     """Get the current time and date."""
     zone, where = find_zone(city)

@@ -1,13 +1,26 @@
 """The numbers and dates that a message gives, so that a model cannot make up others."""
 
 import re
+from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 
 from coterie.tools.builtin.moments import read_moment
-from coterie.tools.seam import Choices, ToolError
+from coterie.tools.native import recognized_by
+from coterie.tools.seam import Arguments, Choices, ToolError
 
 _UNTIL_OR_SINCE = re.compile(r"(?i)\b(?:(?P<since>since)|until|till) (?P<date>[^?!]+?)[\s?!.]*$")
-_BARE_SUM = re.compile(r"(?i)(?:what(?: is|['’]?s)|calculate)?\s*([-+*/^×÷().,\d\s]+?)[\s=?.]*")
+_ASKS = r"(?i)(?:(?:what|how much)(?: is|['’]?s)|calculate|work out|convert)?\s*"
+_WHOLE_REQUEST = re.compile(rf"{_ASKS}(.*?)[\s=?.]*")
+_AMOUNT = r"(?P<value>-?\d+(?:\.\d+)?|an?(?= )|one(?= )) ?(?P<from_unit>[^\d]+?)"
+_CONVERSIONS = (
+    re.compile(rf"(?i){_AMOUNT} (?:in|to|into) (?P<to_unit>[^\d]+)"),
+    re.compile(
+        rf"(?i)how many (?P<to_unit>[^\d]+?)(?: are| is)?(?: there)? (?:in|is|are) {_AMOUNT}"
+    ),
+)
+_TIME_NOW = re.compile(r"(?i)(?:what time is it|the time)(?: in (.+?))?(?: right now| now)?")
+_LONGEST_REQUEST = 200
 _NUMBER = re.compile(
     r"[\d¼-¾⅐-⅞π]|\b(zero|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w+teen"
     r"|(twen|thir|for|fif|six|seven|eigh|nine)ty|hundred|thousand|\w+illion|dozen|half|quarter"
@@ -16,9 +29,40 @@ _NUMBER = re.compile(
 )
 
 
-def bare_sum(message: str) -> str | None:
-    match = _BARE_SUM.fullmatch(message)
-    return match[1] if match else None
+def asked_for(message: str) -> str:
+    """A short message without its "what is" and its question mark."""
+    match = _WHOLE_REQUEST.fullmatch(message) if len(message) <= _LONGEST_REQUEST else None
+    return match[1] if match else ""
+
+
+def conversion_in(message: str) -> Arguments | None:
+    match = next(filter(None, (form.fullmatch(asked_for(message)) for form in _CONVERSIONS)), None)
+    # The converter's month and year are averages, which is not what such a question is after.
+    if match is None or match["from_unit"].casefold().removesuffix("s") in ("month", "year"):
+        return None
+    return match.groupdict() | {"value": 1 if match["value"].isalpha() else float(match["value"])}
+
+
+def clock_in(message: str) -> Arguments | None:
+    match = _TIME_NOW.fullmatch(asked_for(message))
+    return match and ({"city": match[1]} if match[1] else {})
+
+
+def tried_on[**P](
+    read: Callable[[str], Arguments | None],
+) -> Callable[[Callable[P, str]], Callable[P, str]]:
+    """Recognize a message from which `read` takes arguments that the tool has an answer to."""
+
+    def mark(tool: Callable[..., str]) -> Callable[P, str]:
+        def recognize(message: str) -> Arguments | None:
+            with suppress(ToolError):
+                if (arguments := read(message)) is not None and tool(**arguments):
+                    return arguments
+            return None
+
+        return recognized_by(recognize)(tool)
+
+    return mark
 
 
 def needs_a_number(message: str) -> Choices | None:

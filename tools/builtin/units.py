@@ -10,6 +10,7 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from coterie.tools.builtin.exact import show
+from coterie.tools.builtin.given import conversion_in, tried_on
 from coterie.tools.native import read_only
 from coterie.tools.seam import ToolError
 
@@ -72,6 +73,7 @@ _LOCK = threading.Lock()  # Calls run in threads, and pint's registry changes as
 
 
 @read_only
+@tried_on(conversion_in)
 def convert_units(value: float, from_unit: str, to_unit: str) -> str:
     """Convert a measurement, such as 60 F to C or 2 pints to ml."""
     from_unit, to_unit = " ".join(from_unit.split()), " ".join(to_unit.split())

@@ -35,12 +35,21 @@ def test_prepare_fetches_what_the_agents_name(coterie, hub, home, tmp_path, monk
     hub.publish("o/r", write_gguf(tmp_path / "published" / "Tiny.gguf").parent)
     embedder = dict.fromkeys(["onnx/model_quantized.onnx", "tokenizer.json"], b"{}")
     hub.repositories["Xenova/all-MiniLM-L6-v2"] = embedder
+    hub.repositories["Systran/faster-whisper-base"] = dict.fromkeys(
+        ["model.bin", "config.json", "tokenizer.json", "vocabulary.txt"], b"{}"
+    )
+    status, _, err = coterie("prepare")
+    assert status == 0 and "Voice is not ready" in err
+    voice = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+    hub.repositories["rhasspy/piper-voices"] = dict.fromkeys([voice, f"{voice}.json"], b"{}")
     status, out, _ = coterie("prepare")
     assert status == 0
     assert [line.split()[0] for line in out.splitlines()[:-1]] == [
         "all-minilm-l6-v2",
         "mine",
         "tiny",
+        "whisper-base",
+        "en_us-ljspeech-medium",
     ]
 
 

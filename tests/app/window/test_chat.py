@@ -51,7 +51,7 @@ def test_a_turn_shows_who_answered_and_why_and_joins_the_list(open_window):
 def test_thinking_and_tool_calls_fold(open_window):
     call = ToolCall("calculate", {"expression": "17*23"})
     driver = open_window([Thinking("Use the tool"), call], "It is 391.")
-    driver.send("@calculator 17 times 23")
+    driver.send("@calculator Multiply 17 by 23")
     assert "391" in labels(driver.transcript)
     assert "Use the tool" not in driver.visible_text()
     driver.click("Thinking Use the tool")

@@ -37,9 +37,3 @@ def test_nothing_is_ruled_out_when_the_message_may_not_hold_the_arguments(text):
 
 def test_arithmetic_needs_a_number():
     assert "calculate" not in [tool.name for tool in narrowed(TOOLS, "How tall is Everest?")]
-
-
-@pytest.mark.parametrize("text", ["(19 + 23) * 37", "What is (19 + 23) * 37?", "(19 + 23) * 37 ="])
-def test_a_bare_sum_is_calculated_as_typed(text):
-    [tool] = narrowed(TOOLS, text)
-    assert tool.parameters["properties"]["expression"]["enum"] == ["(19 + 23) * 37"]

@@ -50,7 +50,7 @@ def test_the_real_hubs_models_match_the_catalog(library, tiny_gguf, embedder_fol
 
 @pytest.mark.parametrize(
     ("total", "recommended", "fitting"),
-    [(16e9, "granite-4.1-3b", 7), (4e9, "smollm2-360m", 4), (5e8, "smollm2-135m", 0)],
+    [(16e9, "granite-4.1-3b", 11), (4e9, "smollm2-360m", 8), (5e8, "smollm2-135m", 0)],
 )
 def test_the_recommendation_follows_memory(empty_library, memory, total, recommended, fitting):
     memory.total = total

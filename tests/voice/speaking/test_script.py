@@ -20,7 +20,7 @@ SAID = {
         "It is minus 4 degrees Celsius with 10 to 20 kilometres per hour winds."
     ),
     "Add 1/2 cup, 1 kg and 2 tbsp.": "Add 1 half cup, 1 kilogram and 2 tablespoons.",
-    "So 17 * 23 = 391.": "So 17 times 23 = 391.",
+    "So 17 * 23 = 391.": "So 17 times 23 equals 391.",
     "Ask Dr. Lee, e.g. at St. Mary.": "Ask Doctor Lee, for example at Saint Mary.",
     "Call 555-010-0199 today.": "Call 5 5 5, 0 1 0, 0 1 9 9 today.",
     "Use **bold**, _this_ and `snake_case` in v1.2.3.": "Use bold, this and snake_case in v1.2.3.",
