@@ -5,6 +5,7 @@ missing part are taken from a window that was encoded once, in which that part i
 That window must start with speech: after noise, the padding doubles the errors.
 """
 
+import re
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +30,7 @@ _BEAMS = 5
 _STOPS = (".", "?", "!")
 # Mean log-probabilities of a token.
 _CLEAR, _UNLIKELY, _GIBBERISH = -0.35, -1.0, -1.5
+_SAID_TWICE = re.compile(r"(?i)^(\w.{6,}?)\W+\1\W*$")  # Perhaps only the short window's doing.
 _NO_SPEECH = 0.6
 _REPETITIVE = 2.4  # A compression ratio. This, -1.0 and 0.6 are Whisper's own thresholds.
 
@@ -70,11 +72,11 @@ class Whisper:
         finality = self._finality(result)
         if careful and _likelihood(result) < _CLEAR and not _is_silence(result):
             result = self._decode(states, most, _BEAMS)
-        if careful and self._loops(result, most):
+        if careful and (self._loops(result, most) or _SAID_TWICE.search(self._text(result))):
             result = self._decode(self._encode(audio, _WINDOW_FRAMES), most, _BEAMS)
         if _is_silence(result) or self._loops(result, most):
             return Transcript()
-        return Transcript(self._tokenizer.decode(result.sequences_ids[0]).strip(), finality)
+        return Transcript(self._text(result), finality)
 
     def _encode(self, audio: Samples, frames: int) -> Samples:
         features = self._features(audio)[:, :frames]
@@ -102,8 +104,11 @@ class Whisper:
         shares = np.exp(logits - logits.max())
         return float(shares[self._stops].sum() / shares.sum())
 
+    def _text(self, result: Any) -> str:
+        return str(self._tokenizer.decode(result.sequences_ids[0]).strip())
+
     def _loops(self, result: Any, most_tokens: int) -> bool:
-        text = self._tokenizer.decode(tokens := result.sequences_ids[0]).encode()
+        text, tokens = self._text(result).encode(), result.sequences_ids[0]
         return len(tokens) >= most_tokens or len(text) > _REPETITIVE * len(zlib.compress(text))
 
 
