@@ -60,6 +60,7 @@ class Orchestrator:
         self._team = team
         self._model = model
         self._turns: list[Turn] = []
+        self._next_spoken_chat = new_id()
         self._latest = Conversation()
         self._ahead: asyncio.Task[None] | None = None
 
@@ -95,10 +96,14 @@ class Orchestrator:
         `replacing` is an earlier message that was only the start of this one.
         """
         parts: tuple[Part, ...] = (Text(_checked(text)), Spoken())
-        earlier = [turn.task for turn in self._turns_in(chat_id)]
+        # Withdrawn proposals share the id, so that deleting the chat clears their cached text too.
+        own_id = chat_id or self._next_spoken_chat
+        earlier = [turn.task for turn in self._turns_in(own_id)]
 
         async def accept(turn: Turn, message: Message) -> None:
             await turn.confirmation()
+            if chat_id is None:
+                self._next_spoken_chat = new_id()
             await self._accept(turn, message, starts_chat=chat_id is None)
 
         async def work(turn: Turn) -> Message:
@@ -112,7 +117,7 @@ class Orchestrator:
             finally:
                 await turn.accepting
 
-        return self._start(chat_id or new_id(), work, spoken=True)
+        return self._start(own_id, work, spoken=True)
 
     def edit(self, original: Message, text: str, *, agent: str | None = None) -> Turn:
         """Send a new version of one of the user's messages. The old version is kept."""

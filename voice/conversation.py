@@ -62,8 +62,7 @@ class Conversation:
         finally:
             self._muted = True
             self._turns.abandon()
-            await self.line.use(None, None)
-            await self.dialogue.aclose()
+            await asyncio.gather(self.line.use(None, None), self.dialogue.aclose())
             if self._transcribing:
                 await self._transcribing
 

@@ -144,13 +144,14 @@ class Dialogue:
     def _reply_to(self, words: str) -> Reply:
         """The proposal, if that is still the reply to these words."""
         asked = self.chat_id, self._joined(words), self.agent
-        if not self._proposal or self._proposal[0] != asked or self._proposal[1].turn.stopped:
+        about, reply = self._proposal or (None, None)
+        if not reply or about != asked or reply.turn.stopped or reply.task.done():
             self.withdraw()
             replacing = self._continued.message if self._continued else None
             turn = self._orchestrator.propose(*asked[:2], agent=self.agent, replacing=replacing)
             reply = Reply(self._models.speech(), turn, asked[1], self._phrases.says, self._accept)
             self._proposal = asked, self._kept(reply)
-        return self._proposal[1]
+        return reply
 
     def _accept(self, message: Message) -> None:
         self.chat_id = self.chat_id or message.chat_id

@@ -17,6 +17,7 @@ _SURE = 0.75  # The confidence that a new request needs to stay with documents o
 _DISCOVERY_S = 3  # A slower server joins a later turn.
 # "How many days of holiday do I get?" sounds like a sum, and gives nothing to calculate with.
 _ABOUT_ONESELF = re.compile(r"(?i)\D{0,200}\b(?:I|my|we|our)\b\D{0,200}")
+_HOW_MANY_IN = re.compile(r"(?i)how many [a-z ]{1,60} in an? [a-z ]{1,40}\W*")
 
 
 class Surroundings:
@@ -51,6 +52,8 @@ class Surroundings:
         # These two have no answer to a general question, so doubt goes to the agent that has.
         if doubtful and name in (DOCUMENTS, ORGANISER) and not understand(caller.text):
             name, route = GENERAL, Route(GENERAL, 1 - route.confidence, NO_AGENT_FITS)
+        if name == CALCULATOR and self._asks_for_a_fact(caller.text):
+            name, route = GENERAL, Route(GENERAL, route.confidence, "There is nothing to work out.")
         if last and last.agent != name and name in (GENERAL, DOCUMENTS):
             bearing = bearing_on(last, caller.text)
             if bearing == "within" or (bearing == "names" and name == GENERAL):
@@ -59,6 +62,13 @@ class Surroundings:
         if name != DOCUMENTS and self._app.documents.cover(caller, loosely=bool(loosely)):
             return Route(DOCUMENTS, route.confidence, "Your documents cover this.")
         return route
+
+    def _asks_for_a_fact(self, text: str) -> bool:
+        """How many of one thing are in another, where the two are no units of measure."""
+        if not _HOW_MANY_IN.fullmatch(text):
+            return False
+        [converter] = self._app.toolbox.specs(["convert_units"])
+        return not (converter.recognize and converter.recognize(text))
 
     async def aclose(self) -> None:
         if self._discovery and self._discovery.cancel():

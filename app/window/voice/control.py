@@ -72,8 +72,9 @@ class VoiceControl(QObject):
             self.changed.emit()
 
     def stop(self) -> None:
-        self._cancel.set()
-        self._session.core.call(lambda _: self._task and self._task.cancel())
+        if not self._cancel.is_set():  # A second cancellation would cut the closing short.
+            self._cancel.set()
+            self._session.core.call(lambda _: self._task and self._task.cancel())
 
     def mute(self, muted: bool) -> None:
         self.muted = muted and self.on
