@@ -4,6 +4,7 @@ A chat is a tree: an edit or a regenerated reply is a sibling of the version bef
 chat's `head` names the last message of the branch in view.
 """
 
+import re
 import time
 import uuid
 from dataclasses import dataclass, field, replace
@@ -12,6 +13,8 @@ from typing import Any, Literal
 Role = Literal["user", "assistant"]
 # A reply stays "streaming" in the store if the app was killed while writing it.
 Status = Literal["complete", "streaming", "stopped", "failed"]
+# The line that ends a grounded reply by naming its files, which front ends do not show or say.
+SOURCES_LINE = re.compile(r"Sources?: .*\.\w{1,8}\b.*\s*$")
 
 
 def new_id() -> str:

@@ -107,7 +107,8 @@ class Conversation:
     def _do(self, steps: Iterable[Step]) -> None:
         dialogue, words = self.dialogue, self._turns.words
         for step in steps:
-            only_wakes = after_wake_phrase(words, self._onset.wake_phrase) == ""
+            phrase = self._onset.wake_phrase
+            only_wakes = bool(phrase) and after_wake_phrase(words, phrase) == ""
             match step:
                 case Step.BEGIN:
                     self._begin()

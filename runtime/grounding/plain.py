@@ -14,7 +14,6 @@ from coterie.tools.relevance import words_of
 
 _MARKUP = re.compile(r"[\\`*\[\]<>]|(?<!\w)_|_(?!\w)")
 _MAX_ERROR_CHARACTERS = 500
-SOURCES_LINE = re.compile(r"Sources?: .*\.\w{1,8}\b.*\s*$")  # As `sources_line` writes it.
 
 
 def literal(text: str) -> str:

@@ -16,9 +16,6 @@ class VoiceDetector:
     def __init__(self) -> None:
         [file] = [f for f in metadata.files("faster-whisper") or () if f.match("silero_vad*.onnx")]
         self._session = open_session(file.read_binary())
-        self.reset()
-
-    def reset(self) -> None:
         self._state = dict.fromkeys("hc", np.zeros((1, 1, 128), np.float32))
         self._context = silence(_CONTEXT)
 

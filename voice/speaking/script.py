@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from markdown_it import MarkdownIt
 
-from coterie.runtime.grounding.plain import SOURCES_LINE
 from coterie.runtime.sentences import SentenceSplitter
+from coterie.storage.messages import SOURCES_LINE
 from coterie.voice.speaking import english
 
 _MARKDOWN = MarkdownIt("commonmark").enable("strikethrough")

@@ -1,7 +1,6 @@
 """A message as a list of rows."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -23,6 +22,7 @@ from coterie.app.window.transcript.rows import (
     Row,
 )
 from coterie.storage.messages import (
+    SOURCES_LINE,
     Attachment,
     Data,
     MemberWork,
@@ -37,7 +37,6 @@ from coterie.storage.messages import (
 
 _PREVIEW_CHARACTERS = 1200
 _PREVIEW_LINES = 14
-_SOURCES = re.compile(r"Sources?: .*\.\w{1,8}\b.*\s*$")
 _PREVIEW_PASSAGES = 2
 _EXCERPT_CHARACTERS = 200
 _MEMBER_STATES = {  # What to call each, and in what colour.
@@ -112,7 +111,7 @@ class _Reply:
                 blocks = self._splitters[key].split(part.text)
                 if own:  # The files' buttons stand in for the line that names them.
                     blocks = [
-                        marked(b, part.text, own) for b in blocks if not _SOURCES.match(b.text)
+                        marked(b, part.text, own) for b in blocks if not SOURCES_LINE.match(b.text)
                     ]
                 yield from blocks
             elif isinstance(part, Thinking):
