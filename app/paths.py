@@ -1,6 +1,7 @@
 """Where settings, data and models live."""
 
 import os
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -58,6 +59,14 @@ class Paths:
     @property
     def router(self) -> Path:
         return self.home / "router"
+
+    @property
+    def squads(self) -> Path:
+        return self.home / "squads"
+
+    def repository(self, root: Path) -> Path:
+        """Holds the runs and the map of the checkout at `root`."""
+        return self.squads / f"{root.name[:40]}-{zlib.crc32(os.fsencode(root)):08x}"
 
     @property
     def engine(self) -> Path:

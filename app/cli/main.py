@@ -15,6 +15,8 @@ from coterie.storage.errors import CoterieError
 COMMANDS = {
     "ask": "run one turn and print the reply",
     "voice": "talk hands-free, with no window",
+    "squad": "hand a repository a task, and follow, merge or undo the run",
+    "map": "print an outline of a repository's most important code",
     "route": "route the cases on standard input",
     "history": "list, search, rename, delete, export or move chats",
     "tools": "list, try and allow tools",

@@ -1,0 +1,80 @@
+"""Which files matter: PageRank over the imports, pulled toward what a task mentions."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Mapping
+
+from coterie.tools.repo.map.outline import Outline
+
+_DAMPING = 0.85
+_ROUNDS = 20
+_PULL = 0.9  # The share of the random jumps that land on a task's files.
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")
+_ENDING = re.compile(r"(?<=...)(?:ing|e?[ds]|e)$")
+_EMPTY = frozenset(
+    "add all and any are but can does fix for from get has have how into its make new not now only "
+    "should that the their them then this use when where which with what why".split()
+)
+
+
+def words_in(text: str) -> set[str]:
+    """The stems of its words, with identifiers taken apart."""
+    words = {word.lower() for word in _WORD.findall(text)} - _EMPTY
+    return {_ENDING.sub("", word) for word in words if len(word) > 2}
+
+
+def identifiers_in(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d]\w*", text))
+
+
+def names_file(text: str, path: str) -> bool:
+    name = path.rpartition("/")[2]
+    if "." not in name.strip(".") or name not in text:
+        return False
+    written = re.findall(rf"[\w./-]*{re.escape(name)}(?!\w)", text)
+    return any(f"/{path}".endswith("/" + each.removeprefix("./")) for each in written)
+
+
+def relevance(outlines: Mapping[str, Outline], task: str) -> dict[str, float]:
+    """By file, for those that the task has anything in common with. Rare words count most."""
+    words, identifiers = words_in(task), identifiers_in(task)
+    if not words and not identifiers:
+        return {}
+    shared: dict[str, dict[str, float]] = {}
+    for path, outline in outlines.items():
+        names = {symbol.name for symbol in outline.symbols}
+        spelled, place = " ".join(names).lower(), path.lower()
+        shared[path] = (
+            {word: 1.0 for word in words if word in spelled}
+            | {word: 2.0 for word in words if word in place}
+            | {f"`{name}`": 2.0 + 4 * (not name.islower() or "_" in name) for name in names & identifiers}
+        )
+    files_with = Counter(term for terms in shared.values() for term in terms)
+    scores = {
+        path: sum(n * math.log(1 + len(outlines) / files_with[t]) for t, n in terms.items())
+        + 100 * names_file(task, path)
+        for path, terms in shared.items()
+    }
+    return {path: score**3 for path, score in scores.items() if score}
+
+
+def page_rank(graph: Mapping[str, set[str]], pull: Mapping[str, float]) -> dict[str, float]:
+    paths = [*graph]
+    number = {path: index for index, path in enumerate(paths)}
+    total = sum(pull.values())
+    evenly = (1 - _PULL if total else 1) / max(len(paths), 1)
+    jumps = [evenly + _PULL * pull.get(path, 0) / (total or 1) for path in paths]
+    users: list[list[int]] = [[] for _ in paths]
+    for path, used in graph.items():
+        for target in sorted(used):
+            users[number[target]].append(number[path])
+    shares = [_DAMPING / len(graph[path]) if graph[path] else 0 for path in paths]
+    ranks = jumps
+    for _ in range(_ROUNDS):
+        given = [*map(float.__mul__, ranks, shares)]
+        arriving = [sum(map(given.__getitem__, sources)) for sources in users]
+        spare = 1 - sum(arriving)
+        ranks = [flow + spare * jump for flow, jump in zip(arriving, jumps, strict=True)]
+    # Rank flows on to the helpers that all code uses, and the task's own files must stay ahead.
+    return {path: ranks[n] + bool(total) * jumps[n] for n, path in enumerate(paths)}
