@@ -15,6 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 from coterie.runtime.models.engine.settings import EngineSettings
 from coterie.runtime.models.seam import Sampling
 from coterie.runtime.routing.seam import RouterSettings
+from coterie.runtime.squad.settings import SquadSettings
 from coterie.storage.documents.settings import DocumentSettings
 from coterie.storage.errors import CoterieError
 from coterie.storage.files import write_atomically
@@ -24,7 +25,8 @@ from coterie.storage.models.languages import find_language
 from coterie.voice.settings import VoiceSettings
 
 MAX_FILE_BYTES = 1_000_000
-_CHOICES = ("theme", "router.classifier", "history.store")
+_CHOICES = ("theme", "router.classifier", "history.store", "squad.method")
+_ROLES = "squad.roles."  # Any name may follow.
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +40,7 @@ class Settings:
     history: HistorySettings = field(default_factory=HistorySettings)
     documents: DocumentSettings = field(default_factory=DocumentSettings)
     voice: VoiceSettings = field(default_factory=VoiceSettings)
+    squad: SquadSettings = field(default_factory=SquadSettings)
 
 
 _ADAPTER = TypeAdapter(Settings)
@@ -91,6 +94,9 @@ def changed(settings: Settings, changes: Mapping[str, object]) -> Settings:
     values = dataclasses.asdict(settings)
     known = [*_flattened(values)]
     for key, value in changes.items():
+        if key.startswith(_ROLES):
+            values["squad"]["roles"][key.removeprefix(_ROLES)] = "" if value is None else value
+            continue
         if key not in known:
             close = [k for k in known if k.split(".")[-1] == key.split(".")[-1]]
             close = close or difflib.get_close_matches(key, known, n=1)
@@ -121,7 +127,7 @@ def _as_meant(key: str, value: object) -> object:
         )
     if key in ("voice.transcriber", "voice.voice"):
         return _speech_model(key, value.strip())
-    if key == "documents.folders":
+    if key in ("documents.folders", "squad.reviewers"):
         return [value] if value.strip() else []
     return value.casefold() if key in _CHOICES else value
 

@@ -31,6 +31,7 @@ from coterie.storage.history.stores import (
 if TYPE_CHECKING:
     from coterie.app.parts.documents import Documents
     from coterie.app.parts.organiser import Organiser
+    from coterie.app.parts.squads import Squads
     from coterie.runtime.orchestrator import Orchestrator
     from coterie.runtime.team import Team
     from coterie.storage.embedder import Embedder
@@ -132,6 +133,12 @@ class Coterie:
 
         return Organiser(self)
 
+    @cached_property
+    def squads(self) -> Squads:
+        from coterie.app.parts.squads import Squads
+
+        return Squads(self)
+
     @property
     def embedder(self) -> Embedder:
         """The one that the settings choose now. Its vectors mean nothing to another."""
@@ -179,6 +186,7 @@ class Coterie:
     def needed_models(self, *, speech: bool = False) -> list[str | None]:
         """The models that the settings and agents name, for `ModelLibrary.prepare`."""
         named = [agent.model for agent in self.agents.roster().definitions if agent.model]
+        named += self.settings.squad.models
         return [
             *dict.fromkeys([self.settings.model, *named, *self.settings.voice.downloads * speech])
         ]
@@ -230,7 +238,7 @@ class Coterie:
     async def aclose(self) -> None:
         if "orchestrator" in vars(self):
             await self.orchestrator.stop()
-        for name in ("_surroundings", "toolbox", "documents"):
+        for name in ("squads", "_surroundings", "toolbox", "documents"):
             if part := vars(self).get(name):
                 await part.aclose()
         await self.engine.aclose()

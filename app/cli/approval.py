@@ -4,7 +4,7 @@ import asyncio
 import json
 import sys
 
-from coterie.app.cli.terminal import warn
+from coterie.app.cli.terminal import spelt_out, warn
 from coterie.tools.seam import ApprovalRequest, Decision
 
 _ANSWERS: dict[str, Decision] = {
@@ -23,13 +23,16 @@ async def ask_approval(request: ApprovalRequest) -> Decision:
     warn(f"{request.call.name}{origin} may change things. Its arguments:")
     for name, value in request.call.arguments.items():
         line = json.dumps({name: value}, ensure_ascii=False)[1:-1]
-        # Characters that hide or reorder text are spelt out.
-        warn("  " + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line))
+        warn(f"  {spelt_out(line)}")
     print("Run it? [y]es, [a]lways, [N]o, never: ", end="", file=sys.stderr, flush=True)
+    return _ANSWERS.get((await read_line()).strip().casefold(), "no")
+
+
+async def read_line() -> str:
     loop, typed = asyncio.get_running_loop(), asyncio.Event()
     loop.add_reader(sys.stdin, typed.set)  # A thread that reads would outlast Ctrl+C.
     try:
         await typed.wait()
     finally:
         loop.remove_reader(sys.stdin)
-    return _ANSWERS.get(sys.stdin.readline().strip().casefold(), "no")
+    return sys.stdin.readline()

@@ -5,7 +5,7 @@ years, and switches a light on when asked whether it is on.
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -24,6 +24,7 @@ from coterie.tools.toolbox import CONNECTED
 if TYPE_CHECKING:
     from coterie.runtime.agents.vetting import Vetting
 
+MAX_TOOL_ROUNDS = 6
 _NARROWED_CHARACTERS = 300
 _LIKE_AN_EXAMPLE = 0.45
 _SEQUEL = re.compile(
@@ -42,6 +43,9 @@ class Plan:
     words: str = ""  # The user's words in which the calls were recognized.
     vetting: Vetting | None = None  # For a model that was not trained on tools.
     trained: bool = False  # The model was, and can be left to judge when it has enough.
+    rounds: int = MAX_TOOL_ROUNDS
+    # Where tools work on files: their state. Calls then run in order, and may be made again.
+    state: Callable[[], str] | None = None
 
 
 def plan_calls(agent: AgentDefinition, task: Task, kit: Kit) -> Plan:

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import aclosing
+from contextlib import aclosing, nullcontext
 from dataclasses import replace
 
 from coterie.runtime.agents.calling import Plan, plan_calls
@@ -16,40 +16,27 @@ from coterie.runtime.models.seam import (
     ModelEvent,
     Notice,
     Request,
+    Sampling,
     ToolChoice,
 )
 from coterie.storage.messages import Text, ToolCall, ToolResult
+from coterie.tools.toolbox import Toolbox
 
-MAX_TOOL_ROUNDS = 6
 _RESULT_DELAY_S = 0.25
 # Text that will not be shown may still lead up to a call. In characters.
 _LEAD_IN = 80
 _LEAD_IN_AFTER_FAILURE = 200
 
 
-class LoopAgent:
-    def __init__(self, definition: AgentDefinition, kit: Kit) -> None:
+class ToolLoop:
+    """A subclass says which tools a task gets."""
+
+    def __init__(self, definition: AgentDefinition, toolbox: Toolbox, sampling: Sampling) -> None:
         self.definition = definition
-        self._kit = kit
+        self._toolbox, self._sampling = toolbox, sampling
 
     def reply(self, task: Task) -> AsyncGenerator[AgentEvent]:
         return self._loop(task, gathering=False)
-
-    def gather(self, task: Task, *, insist: bool = False) -> AsyncGenerator[AgentEvent]:
-        """Call tools and say nothing about their results. Text comes only if none was needed."""
-        return self._loop(task, gathering=True, insist=insist)
-
-    async def need_for_tools(self, task: Task) -> float:
-        """How close the message is to a tool that could be called."""
-        plan = await self._plan(task)
-        permitted = plan.permitted if plan.choice != "none" else ()
-        return max((plan.offer.similarity[tool.name] for tool in permitted), default=0)
-
-    async def prepare(self, task: Task, *, unfinished: bool) -> None:
-        plan = await self._plan(task)
-        if not (plan.recognized and self.definition.kind == "grounded"):
-            request = await self._request(task, Work(plan), plan.choice)
-            await task.model.prepare(request, unfinished=unfinished)
 
     async def _loop(
         self, task: Task, *, gathering: bool, insist: bool = False
@@ -63,7 +50,7 @@ class LoopAgent:
                 async with aclosing(self._run(calls, task, work)) as results:
                     async for result in results:
                         yield result
-                if work.refused or work.rounds >= MAX_TOOL_ROUNDS or not work.plan.permitted:
+                if work.refused or work.rounds >= work.plan.rounds or not work.plan.permitted:
                     choice = "none"
                 else:
                     choice = "auto" if not work.plan.recognized or work.unfinished else "none"
@@ -133,22 +120,13 @@ class LoopAgent:
                     yield event
 
     async def _plan(self, task: Task) -> Plan:
-        if not self.definition.tools:
-            return Plan()
-        plan = await asyncio.to_thread(plan_calls, self.definition, task, self._kit)
-        if plan.recognized:
-            return plan
-        if (await task.model.count_tokens([], task.priority)).trained_on_tools:
-            return replace(plan, vetting=None, trained=True)
-        if plan.vetting:
-            return replace(plan, choice=plan.vetting.choice_among(plan.permitted))
-        return plan
+        raise NotImplementedError
 
     async def _request(self, task: Task, work: Work, choice: ToolChoice) -> Request:
         request = await request_for(self.definition, task, work.plan, work.parts, choice)
         # A call has one right form, so nothing is gained by chance.
         calls_only = choice == "required" or (self.definition.kind == "grounded" and request.tools)
-        sampling = self._kit.sampling
+        sampling = self._sampling
         return replace(
             request, sampling=replace(sampling, temperature=0) if calls_only else sampling
         )
@@ -156,14 +134,17 @@ class LoopAgent:
     async def _run(
         self, calls: Sequence[ToolCall], task: Task, work: Work
     ) -> AsyncGenerator[ToolResult]:
+        in_turn = asyncio.Lock() if work.plan.state else nullcontext()
+
         async def run(call: ToolCall) -> ToolResult:
             if call in work.plan.recognized:
                 # A request that a team's lead wrote is not the user's, and so approves nothing.
                 own = task.text in task.caller.text
                 caller = replace(task.caller, text=work.plan.words) if own else task.caller
-                return await self._kit.toolbox.run(call, caller)
+                return await self._toolbox.run(call, caller)
             if any(call.name == tool.name for tool in work.plan.permitted):
-                return await self._kit.toolbox.run(call, task.caller)
+                async with in_turn:
+                    return await self._toolbox.run(call, task.caller)
             problem = f"There is no tool {call.name!r} for this."
             return ToolResult(call.id, call.name, problem, is_error=True)
 
@@ -180,3 +161,39 @@ class LoopAgent:
                 each.cancel()
             await asyncio.gather(*left, return_exceptions=True)
         work.add(calls, [each.result() for each in running])
+
+
+class LoopAgent(ToolLoop):
+    """In a chat, where the message decides which tools are offered."""
+
+    def __init__(self, definition: AgentDefinition, kit: Kit) -> None:
+        super().__init__(definition, kit.toolbox, kit.sampling)
+        self._kit = kit
+
+    def gather(self, task: Task, *, insist: bool = False) -> AsyncGenerator[AgentEvent]:
+        """Call tools and say nothing about their results. Text comes only if none was needed."""
+        return self._loop(task, gathering=True, insist=insist)
+
+    async def need_for_tools(self, task: Task) -> float:
+        """How close the message is to a tool that could be called."""
+        plan = await self._plan(task)
+        permitted = plan.permitted if plan.choice != "none" else ()
+        return max((plan.offer.similarity[tool.name] for tool in permitted), default=0)
+
+    async def prepare(self, task: Task, *, unfinished: bool) -> None:
+        plan = await self._plan(task)
+        if not (plan.recognized and self.definition.kind == "grounded"):
+            request = await self._request(task, Work(plan), plan.choice)
+            await task.model.prepare(request, unfinished=unfinished)
+
+    async def _plan(self, task: Task) -> Plan:
+        if not self.definition.tools:
+            return Plan()
+        plan = await asyncio.to_thread(plan_calls, self.definition, task, self._kit)
+        if plan.recognized:
+            return plan
+        if (await task.model.count_tokens([], task.priority)).trained_on_tools:
+            return replace(plan, vetting=None, trained=True)
+        if plan.vetting:
+            return replace(plan, choice=plan.vetting.choice_among(plan.permitted))
+        return plan

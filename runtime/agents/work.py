@@ -1,6 +1,7 @@
 """What an agent has called so far in one turn, and whether that is enough."""
 
 import json
+from collections import Counter
 from collections.abc import Sequence
 
 from coterie.runtime.agents.calling import Plan
@@ -11,6 +12,10 @@ MAX_PARALLEL_CALLS = 16
 _CLEARLY_CLOSER = 0.05
 
 
+class EmptyReplyError(CoterieError):
+    pass
+
+
 class Work:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
@@ -19,18 +24,21 @@ class Work:
         self.text = ""  # What the user was shown of the model's latest reply.
         self.rounds = 0
         self._latest: Sequence[ToolResult] = ()
-        self._made: set[str] = set()
+        self._made: Counter[str] = Counter(map(_signature, plan.recognized))
 
     def add(self, calls: Sequence[ToolCall], results: Sequence[ToolResult]) -> None:
         self.parts += [Text(self.text), *calls, *results]
         self.results += results
-        self._made.update(map(_signature, calls))
         self.text, self._latest = "", results
         self.rounds += 1
 
     def new_among(self, calls: Sequence[ToolCall]) -> list[ToolCall]:
-        fresh = {_signature(call): call for call in calls if _signature(call) not in self._made}
-        return [*fresh.values()][:MAX_PARALLEL_CALLS]
+        """Less those that would go round in a circle. The rest count as made."""
+        state, most = (self.plan.state(), 2) if self.plan.state else ("", 1)
+        signed = {state + _signature(call): call for call in calls}
+        fresh = [key for key in signed if self._made[key] < most][:MAX_PARALLEL_CALLS]
+        self._made.update(fresh)
+        return [signed[key] for key in fresh]
 
     @property
     def succeeded(self) -> bool:
@@ -66,7 +74,9 @@ class Work:
     def plain_account(self) -> str:
         """The reply when the model gave none that can be shown."""
         if not self.results:
-            raise CoterieError("The model gave an empty reply; try again, or reword the message.")
+            raise EmptyReplyError(
+                "The model gave an empty reply; try again, or reword the message."
+            )
         if found := [result.text for result in self.results if _succeeded(result)]:
             return "\n\n".join(dict.fromkeys(found))
         last = self.results[-1]

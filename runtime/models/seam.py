@@ -60,6 +60,7 @@ class Request:
     tool_choice: ToolChoice = "auto"
     callable: tuple[ToolSpec, ...] | None = None  # Fewer or stricter tools, for the grammar alone.
     schema: dict[str, Any] | None = None  # A JSON Schema that the reply must follow.
+    opening: str = ""  # The start of a reply in free text. The stream holds only what follows.
     sampling: Sampling = field(default_factory=Sampling)
     priority: Priority = Priority.CHAT
     chat_id: str | None = None  # Whose text this is, so that deleting the chat clears its cache.

@@ -51,7 +51,9 @@ class Checkout:
             )
         # Without this setting git would make an address up from the host's name.
         strict = self.git.using(GIT_CONFIG_PARAMETERS="'user.useConfigOnly=true'")
-        if not (strict.maybe("var", "GIT_AUTHOR_IDENT") and strict.maybe("var", "GIT_COMMITTER_IDENT")):
+        if not (
+            strict.maybe("var", "GIT_AUTHOR_IDENT") and strict.maybe("var", "GIT_COMMITTER_IDENT")
+        ):
             raise CoterieError(
                 "git has no identity to commit with. Set `git config --global user.name NAME` "
                 "and `git config --global user.email ADDRESS`."

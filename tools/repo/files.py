@@ -46,7 +46,9 @@ class Document:
         nearby = (*self.endings[start:], *reversed(self.endings[:start]), "\n")
         usual = next(ending for ending in nearby if ending)
         endings = [usual] * len(new)
-        for old, kept, size in SequenceMatcher(None, self.lines[start:end], new).get_matching_blocks():
+        for old, kept, size in SequenceMatcher(
+            None, self.lines[start:end], new
+        ).get_matching_blocks():
             endings[kept : kept + size] = self.endings[start + old : start + old + size]
         endings = [e or usual for e in (*self.endings[:start], *endings, *self.endings[end:])]
         if endings and self.endings[-1:] == ("",):
@@ -55,7 +57,7 @@ class Document:
         return replace(self, lines=lines, endings=tuple(endings))
 
     def to_bytes(self) -> bytes:
-        text = "".join(map(str.__add__, self.lines, self.endings))
+        text = "".join(map(str.__add__, self.lines, self.endings, strict=True))
         try:
             return self.mark + text.encode(self.encoding)
         except UnicodeEncodeError as error:

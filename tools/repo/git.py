@@ -62,6 +62,10 @@ class Git:
         listed = self.paths("ls-files", "--cached", "--others", "--exclude-standard")
         return sorted(set(listed))
 
+    def submodules(self) -> list[str]:
+        entries = self.paths("ls-files", "--stage")
+        return [entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]
+
     def configured_commands(self) -> dict[str, str]:
         """The filters and merge drivers that the repository itself sets, as the user's do not."""
         listed = self.maybe("config", "-z", "--show-scope", "--get-regexp", _COMMAND_KEYS) or ""

@@ -117,7 +117,9 @@ class Sandbox:
 
     def _seatbelt(self, writable: bool) -> str:
         def under(*paths: Path) -> str:
-            return " ".join(f"(subpath {json.dumps(str(p.resolve()), ensure_ascii=False)})" for p in paths)
+            return " ".join(
+                f"(subpath {json.dumps(str(p.resolve()), ensure_ascii=False)})" for p in paths
+            )
 
         tree, git = self._tree.root, self._git_folder
         lent = (self._checkout / path for path in self._borrowed)

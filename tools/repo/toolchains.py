@@ -14,7 +14,7 @@ _IN_HOME = """
     .local/pipx/venvs .local/share/fnm .local/share/mise .local/share/pipx/venvs
     .local/share/uv/python .local/share/uv/tools .m2/repository .nuget/packages .nvm/versions
     .pub-cache/hosted .pyenv .rbenv .rustup .sdkman/candidates .volta/tools go/pkg/mod
-""".split()
+"""
 _BESIDE_PROGRAMS = ("lib", "lib64", "libexec", "include")
 _VARIABLES = re.compile(
     r"LANG|LC_\w+|TZ|USER|(JAVA|CARGO|RUSTUP|VOLTA)_HOME|(PYENV|RBENV)_(ROOT|VERSION)|GOROOT"
@@ -58,7 +58,7 @@ def program_folders(root: Path, borrowed: Sequence[str]) -> list[Path]:
 def readable(root: Path, programs: Sequence[Path]) -> list[Path]:
     """The installations that the programs on PATH belong to, outside the checkout."""
     home = Path.home()
-    wanted = [*map(Path, SYSTEM), *(home / name for name in _IN_HOME)]
+    wanted = [*map(Path, SYSTEM), *(home / name for name in _IN_HOME.split())]
     for folder in programs:
         wanted += _installation(folder, home)
         for python in folder.glob("python3"):  # A virtual environment's is a chain of links.

@@ -1,7 +1,7 @@
 """A git worktree that belongs to one run. Every call blocks."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +9,8 @@ from coterie.storage.errors import CoterieError
 from coterie.tools.repo.checkout import Checkout, stage
 from coterie.tools.repo.files import Files
 from coterie.tools.repo.git import PLAIN_DIFF, Git, GitError
+
+Settle = Callable[[Sequence[str]], bool]  # Resolves conflicts in these files, if it can.
 
 
 class ConflictError(CoterieError):
@@ -37,8 +39,7 @@ class Worktree:
 
     @cached_property
     def submodules(self) -> list[str]:
-        entries = self.git.paths("ls-files", "--stage")
-        return [entry.partition("\t")[2] for entry in entries if entry.startswith("160000")]
+        return self.git.submodules()
 
     @cached_property
     def files(self) -> Files:
@@ -58,7 +59,9 @@ class Worktree:
     def commit(self, message: str) -> str:
         """Returns HEAD, which is new if anything had changed."""
         if (tree := self.snapshot()) != self.git("rev-parse", "HEAD^{tree}"):
-            self.git("update-ref", "HEAD", self.git("commit-tree", tree, "-p", "HEAD", stdin=message))
+            self.git(
+                "update-ref", "HEAD", self.git("commit-tree", tree, "-p", "HEAD", stdin=message)
+            )
         return self.head
 
     def restore(self, tree: str) -> None:
@@ -79,8 +82,8 @@ class Worktree:
             self.git("read-tree", "--reset", "-u", commit)
             self.git("update-ref", "HEAD", commit)
 
-    def remove_ignored(self) -> None:
-        self.git("clean", "-ffdxq")
+    def remove_ignored(self, but: Sequence[str]) -> None:
+        self.git("clean", "-ffdxq", *(f"--exclude=/{name}" for name in but))
 
     def is_ignored(self, path: str) -> bool:
         asking = self.git.using(GIT_LITERAL_PATHSPECS="0")  # check-ignore refuses the setting.
@@ -100,8 +103,8 @@ class Worktree:
     def pick(self, commit: str) -> None:
         self._combine("cherry-pick", "--keep-redundant-commits", commit)
 
-    def merge(self, commit: str, message: str) -> None:
-        self._combine("merge", "--ff", "--no-edit", "-m", message, commit)
+    def merge(self, commit: str, message: str, settle: Settle) -> None:
+        self._combine("merge", "--ff", "--no-edit", "-m", message, commit, settle=settle)
 
     def revert(self, commits: Sequence[str]) -> None:
         """Newest first. The result is left uncommitted."""
@@ -109,17 +112,22 @@ class Worktree:
             self._combine("revert", "--no-commit", *commits)
             self.git("revert", "--quit")
 
-    def _combine(self, command: str, *arguments: str) -> None:
+    def _combine(self, command: str, *arguments: str, settle: Settle | None = None) -> None:
         before = self.head
         try:
             self.git(command, *arguments)
         except GitError as error:
-            unmerged = self.git.paths("ls-files", "--unmerged")
+            entries = self.git.paths("ls-files", "--unmerged")
+            unmerged = sorted({entry.partition("\t")[2] for entry in entries})
+            if unmerged and settle and settle(unmerged):
+                stage(self.git, unmerged)
+                self.snapshot()
+                self.git("commit", "--quiet", "--no-edit", "--cleanup=strip")
+                return
             self.git.maybe(command, "--quit")
             self.git("reset", "--quiet", "--hard", before)
             if unmerged:
-                paths = {entry.partition("\t")[2] for entry in unmerged}
-                raise ConflictError(sorted(paths)) from error
+                raise ConflictError(unmerged) from error
             raise
 
     def _is_whole(self) -> bool:

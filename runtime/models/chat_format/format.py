@@ -59,7 +59,13 @@ class ChatFormat:
     def parser(self, request: Request) -> ReplyParser:
         prompt = self._prompt(request)
         tools = () if request.tool_choice == "none" else request.tools
-        return ReplyParser(prompt.calls, tools, prompt.thinking, in_thinking=prompt.opens_thinking)
+        return ReplyParser(
+            prompt.calls,
+            tools,
+            prompt.thinking,
+            in_thinking=prompt.opens_thinking,
+            in_text=bool(request.opening),
+        )
 
     def _prompt(self, request: Request) -> Prompt:
         latest = self._latest  # Read once: another thread may be rendering too.

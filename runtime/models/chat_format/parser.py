@@ -29,6 +29,7 @@ class ReplyParser:
         thinking: ThinkingSyntax,
         *,
         in_thinking: bool,
+        in_text: bool = False,
     ) -> None:
         self._calls = calls
         self._tools = {tool.name: tool for tool in tools}
@@ -36,7 +37,7 @@ class ReplyParser:
         self._openers = calls.openers if tools else ()
         self._bare_calls = _BARE_CALLS if tools else ()
         self._state: Literal["start", "thinking", "text", "calls"]
-        self._state = "thinking" if in_thinking else "start"
+        self._state = "thinking" if in_thinking else "text" if in_text else "start"
         self._pending = ""
         self._thoughts: list[str] = []
         self._answered = False

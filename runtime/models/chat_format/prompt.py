@@ -97,6 +97,9 @@ class PromptWriter:
         syntax = traits.thinking or THINK_TAGS
         opened = traits.thinking is not None and text.rstrip().endswith(syntax.opener)
         may_think = opened or (thinking and traits.thinking is not None)
+        if request.opening and not unfinished:
+            text += f"\n{syntax.closer}\n\n" * opened + self._tokens.defuse(request.opening)
+            may_think = False
         return Prompt(text, native or self._prompted, syntax, may_think)
 
     def _instructions(self, request: Request, native: CallSyntax | None) -> Iterator[str]:

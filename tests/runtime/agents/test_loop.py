@@ -2,8 +2,9 @@ from contextlib import aclosing
 
 import pytest
 
+from coterie.runtime.agents.calling import MAX_TOOL_ROUNDS
 from coterie.runtime.agents.definition import AgentDefinition
-from coterie.runtime.agents.loop import MAX_TOOL_ROUNDS, LoopAgent
+from coterie.runtime.agents.loop import LoopAgent
 from coterie.runtime.agents.seam import Exchange, Kit, Task
 from coterie.runtime.models.seam import Sampling
 from coterie.storage.errors import CoterieError

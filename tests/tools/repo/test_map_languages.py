@@ -45,7 +45,7 @@ CASES = {
         (
             "cmd/app/main.go",
             'package main\nimport (\n"errors"\n"example.com/shop/cart"\n)\n'
-            'func main() { cart.New(); errors.Is() }\n',
+            "func main() { cart.New(); errors.Is() }\n",
         ),
         (
             "cart/cart.go",
@@ -75,7 +75,8 @@ CASES = {
         ("a/App.java", "package x.ui;\nimport x.shop.*;\nclass App { Cart cart; }\n"),
         (
             "b/Cart.java",
-            "package x.shop;\npublic class Cart {\n  @Override\n  public int total() { return 1; }\n}\n",
+            "package x.shop;\npublic class Cart {\n  @Override\n"
+            "  public int total() { return 1; }\n}\n",
         ),
         {"c/Cart.java": "package x.old;\nclass Cart {}\n"},
         ["public class Cart", "public int total()"],
@@ -140,7 +141,8 @@ CASES = {
         ("bin/app.dart", "import 'dart:io';\nimport 'package:shop/src/cart.dart';\n"),
         (
             "lib/src/cart.dart",
-            "class Cart {\n  int total(int tax) {\n    return 1;\n  }\n}\nCart empty() => Cart();\n",
+            "class Cart {\n  int total(int tax) {\n    return 1;\n  }\n}\n"
+            "Cart empty() => Cart();\n",
         ),
         {"bin/cart.dart": "class Cart {}\n"},
         ["class Cart", "int total(int tax)", "Cart empty()"],

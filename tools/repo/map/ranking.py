@@ -11,21 +11,28 @@ _DAMPING = 0.85
 _ROUNDS = 20
 _PULL = 0.9  # The share of the random jumps that land on a task's files.
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|[^\W\d_A-Za-z]+")
+_CODE_NAME = re.compile(r"\b(\w*(?:_|[a-z][A-Z])\w*)|\b(\w+)\(|(?<=[a-z,] )([A-Z]\w+)")
 _ENDING = re.compile(r"(?<=...)(?:ing|e?[ds]|e)$")
-_EMPTY = frozenset(
-    "add all and any are but can does fix for from get has have how into its make new not now only "
-    "should that the their them then this use when where which with what why".split()
+_EMPTY = re.compile(
+    "add|all|and|any|are|but|can|does|fix|for|from|get|has|have|how|into|its|make|new|not|now"
+    "|only|should|that|the|their|them|then|this|use|when|where|which|with|what|why|.{1,2}"
 )
 
 
 def words_in(text: str) -> set[str]:
     """The stems of its words, with identifiers taken apart."""
-    words = {word.lower() for word in _WORD.findall(text)} - _EMPTY
-    return {_ENDING.sub("", word) for word in words if len(word) > 2}
+    words = {word.lower() for word in _WORD.findall(text)}
+    return {_ENDING.sub("", word) for word in words if not _EMPTY.fullmatch(word)}
 
 
 def identifiers_in(text: str) -> set[str]:
     return set(re.findall(r"[^\W\d]\w*", text))
+
+
+def code_names_in(text: str) -> set[str]:
+    """The words that are written as code, and so are no chance match for a symbol."""
+    quoted = " ".join(re.findall(r"`([^`\n]+)`", text))
+    return identifiers_in(quoted) | {"".join(groups) for groups in _CODE_NAME.findall(text)}
 
 
 def names_file(text: str, path: str) -> bool:
@@ -38,7 +45,7 @@ def names_file(text: str, path: str) -> bool:
 
 def relevance(outlines: Mapping[str, Outline], task: str) -> dict[str, float]:
     """By file, for those that the task has anything in common with. Rare words count most."""
-    words, identifiers = words_in(task), identifiers_in(task)
+    words, identifiers = words_in(task), code_names_in(task)
     if not words and not identifiers:
         return {}
     shared: dict[str, dict[str, float]] = {}
@@ -48,7 +55,7 @@ def relevance(outlines: Mapping[str, Outline], task: str) -> dict[str, float]:
         shared[path] = (
             {word: 1.0 for word in words if word in spelled}
             | {word: 2.0 for word in words if word in place}
-            | {f"`{name}`": 2.0 + 4 * (not name.islower() or "_" in name) for name in names & identifiers}
+            | {f"`{name}`": 6.0 for name in names & identifiers}
         )
     files_with = Counter(term for terms in shared.values() for term in terms)
     scores = {
@@ -72,7 +79,7 @@ def page_rank(graph: Mapping[str, set[str]], pull: Mapping[str, float]) -> dict[
     shares = [_DAMPING / len(graph[path]) if graph[path] else 0 for path in paths]
     ranks = jumps
     for _ in range(_ROUNDS):
-        given = [*map(float.__mul__, ranks, shares)]
+        given = [*map(float.__mul__, ranks, shares, strict=True)]
         arriving = [sum(map(given.__getitem__, sources)) for sources in users]
         spare = 1 - sum(arriving)
         ranks = [flow + spare * jump for flow, jump in zip(arriving, jumps, strict=True)]

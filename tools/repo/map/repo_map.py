@@ -12,13 +12,20 @@ from coterie.tools.repo.files import Files
 from coterie.tools.repo.git import Git
 from coterie.tools.repo.map.imports import import_graph
 from coterie.tools.repo.map.index import read_outlines
-from coterie.tools.repo.map.ranking import identifiers_in, page_rank, relevance, words_in
+from coterie.tools.repo.map.ranking import (
+    code_names_in,
+    identifiers_in,
+    page_rank,
+    relevance,
+    words_in,
+)
 
 DEFAULT_TOKENS = 2048
 _MISSES = 20  # This many lines in a row that do not fit end the map.
 # A syllable, a run of spaces, or any other byte. Tokenizers join more than this, never less.
 _PIECE = re.compile(
-    rb" ?[A-Z]?[b-df-hj-np-tv-xz]?[hlrt]?[aeiouy]{1,2}(?:[lnrs][dgt](?![aeiouy])|[b-df-hj-np-tv-z])?"
+    rb" ?[A-Z]?[b-df-hj-np-tv-xz]?[hlrt]?[aeiouy]{1,2}"
+    rb"(?:[lnrs][dgt](?![aeiouy])|[b-df-hj-np-tv-z])?"
     rb"| {2,}(?= )| ?[A-Za-z]|(?s:.)"
 )
 
@@ -69,7 +76,7 @@ class RepoMap:
         )
 
     def _by_importance(self, task: str, most_files: int) -> Iterator[tuple[str, int]]:
-        ranks, named, words = self.ranks(task), identifiers_in(task), words_in(task)
+        ranks, named, words = self.ranks(task), code_names_in(task), words_in(task)
         best = heapq.nlargest(most_files, ranks, key=ranks.__getitem__)
         uses = self._uses(set(best))
         entries = []
@@ -79,8 +86,10 @@ class RepoMap:
                 weight = 1 + math.log1p(uses[path][symbol.name])
                 weight *= 0.3 if symbol.parent >= 0 or symbol.kind == "constant" else 1
                 weight *= 0.1 if symbol.name.startswith("_") else 1
-                if named:
-                    weight *= 30 if symbol.name in named else 3 ** len(words & words_in(symbol.name))
+                if task:
+                    weight *= (
+                        30 if symbol.name in named else 3 ** len(words & words_in(symbol.name))
+                    )
                 weights.append((-weight, index))
             # Each further line from one file is worth less than the first from another.
             ordered = enumerate(sorted(weights) or [(-0.02, -1)], 1)

@@ -1,0 +1,26 @@
+"""A worktree with its sandbox, as the event loop reaches them."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from functools import partial
+from pathlib import Path
+
+from coterie.runtime.models.engine.threads import to_completion
+from coterie.tools.repo.map.repo_map import RepoMap
+from coterie.tools.repo.sandbox import Sandbox
+from coterie.tools.repo.worktree import Worktree
+
+
+class Desk:
+    """Making one blocks. `thread` does the run's work on files, one thing at a time."""
+
+    def __init__(self, tree: Worktree, private: Path, map_cache: Path, thread: Executor) -> None:
+        self.tree, self.files = tree, tree.files
+        self.sandbox = Sandbox(tree, private)
+        self._map_cache, self._thread = map_cache, thread
+
+    async def do[**P, T](self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        return await to_completion(self._thread, partial(work, *args, **kwargs))
+
+    async def map(self) -> RepoMap:
+        return await self.do(RepoMap, self.tree.git, self._map_cache)

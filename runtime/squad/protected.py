@@ -1,0 +1,61 @@
+"""The files that a member may not change, and those that it may change only if the user agrees."""
+
+import json
+import re
+import tomllib
+from collections.abc import Sequence
+from contextlib import suppress
+
+from coterie.tools.repo.checks import is_test
+from coterie.tools.repo.map.ranking import names_file
+from coterie.tools.repo.worktree import Worktree
+
+RECORD_PLACES = (
+    ".squad",
+    ".ai-team",
+    ".pi",
+    "compute-squad-archive",
+    "docs/checks",
+    "COMPUTE_SQUAD_LOG.md",
+)
+_RECORD = re.compile(
+    rf"(?i)(?:{'|'.join(map(re.escape, RECORD_PLACES))})(?:/|$)"
+    r"|docs/(?:plans|solutions)/(?:[\w-]+/)?\d{4}-\d\d-\d\d-"
+)
+# These decide which tests run and how, so that even a new one matters.
+_RUNNER = re.compile(
+    r"(?:^|/)(?:conftest\.py|\.?pytest\.(?:ini|toml)|(?:site|user)customize\.py|\.rspec|\.npmrc"
+    r"|(?:pytest|unittest)(?:\.py|/__\w+\.py)|(?:jest|vitest)\.config\.\w+|\.mocharc\.\w+"
+    r"|phpunit\.xml(?:\.dist)?|\.cargo/config(?:\.toml)?)$"
+)
+
+
+def is_record(path: str) -> bool:
+    """Code alone writes these, so no member can forge a verdict, a grant or a rule."""
+    return bool(_RECORD.match(path))
+
+
+def changed_tests(tree: Worktree, before: str, after: str, named: Sequence[str]) -> list[str]:
+    """`named` holds the checks and the criteria. The checks passing names every test they run."""
+    text, touched = " ".join(named), []
+    for path, change in tree.changed(before, after).items():
+        script = path.endswith(".sh") or "check" in path.rpartition("/")[2].casefold()
+        judges = is_test(path) or (script and names_file(text, path))
+        judges |= path == "Makefile" and bool(re.search(r"\bmake\b", text))
+        if _RUNNER.search(path) or (judges and change != "A"):
+            touched.append(path)
+        elif path.endswith(("package.json", "pyproject.toml", "setup.cfg", "tox.ini")):
+            old, new = (_test_settings(path, tree.text_at(at, path)) for at in (before, after))
+            touched += [path] * (old != new)
+    return touched
+
+
+def _test_settings(path: str, text: str) -> object:
+    with suppress(ValueError, AttributeError):
+        if path.endswith(".json"):
+            manifest = json.loads(text or "{}")
+            scripts = [s for name, s in manifest.get("scripts", {}).items() if "test" in name]
+            return scripts, manifest.get("jest"), manifest.get("mocha")
+        if path.endswith(".toml"):
+            return tomllib.loads(text).get("tool", {}).get("pytest")
+    return re.findall(r"(?ms)^\[(?:tool:)?pytest\].*?(?=^\[|\Z)", text)
