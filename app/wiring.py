@@ -100,12 +100,13 @@ class Coterie:
 
     @cached_property
     def toolbox(self) -> Toolbox:
+        from coterie.app.parts.repo_tools import RepoTools
         from coterie.tools.approvals import Approvals
         from coterie.tools.builtin.computer import computer_tools
         from coterie.tools.builtin.source import builtin_tools
         from coterie.tools.toolbox import Toolbox
 
-        personal = self.documents.tools.source(), self.organiser.tools
+        personal = self.documents.tools.source(), self.organiser.tools, RepoTools(self.squads)
         sources = [builtin_tools(), computer_tools(), *personal, self.tool_files, self.mcp]
         return Toolbox(sources, approvals=Approvals(self.paths.approvals))
 

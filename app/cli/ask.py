@@ -67,6 +67,10 @@ async def _ask(args: argparse.Namespace, printer: EventPrinter) -> None:
                 printer.show(event)
         for problem in app.store.problems:
             warn(problem)
+        for root, sitting in app.squads.sittings.items():  # It would be paused at the exit.
+            from coterie.app.cli.squad_progress import follow, tell_outcome
+
+            tell_outcome(await follow(sitting, attended=False), root)
     finally:
         loading.cancel()
         with suppress(asyncio.CancelledError, CoterieError):

@@ -7,6 +7,7 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NoReturn
 
 from coterie.app.cli.terminal import warn
@@ -60,20 +61,23 @@ def _dispatch(argv: Sequence[str]) -> int:
     parser = _Parser(
         prog="coterie",
         description="A private team of assistants. With no command, opens the window.",
+        usage="coterie [REPO] | coterie COMMAND ...",
     )
     parser.add_argument("--version", action="store_true", help="print the version")
-    commands = parser.add_subparsers(dest="chosen_command", metavar="COMMAND")
+    commands = parser.add_subparsers(prog="coterie", dest="chosen_command", metavar="COMMAND")
     for name, summary in COMMANDS.items():
         command_parser = commands.add_parser(name, help=summary, description=summary)
         if argv and argv[0] == name:
             command = importlib.import_module(f"coterie.app.cli.{name}")
             command.add_arguments(command_parser)
             return int(command.run(command_parser.parse_args(argv[1:])))
-    if parser.parse_args(argv).version:
+    # A folder is told from a mistyped command by being one, or by being written as a path.
+    is_repo = len(argv) == 1 and (Path(argv[0]).is_dir() or os.sep in argv[0])
+    if not is_repo and parser.parse_args(argv).version:
         from importlib.metadata import version
 
         print(version("coterie"))
         return 0
     from coterie.app.window.launch import open_window
 
-    return open_window()
+    return open_window(Path(argv[0]) if is_repo else None)

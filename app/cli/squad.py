@@ -106,11 +106,10 @@ def _status(repository: Repository, args: argparse.Namespace) -> None:
     if not runs:
         warn(f"{repository.root} has no runs.")
     for each in reversed(runs[1:]):
-        state = each.status if each.fate == "open" else each.fate
         print(
             json.dumps(summary(each))
             if args.json
-            else printable(f"{each.id}  {state}  {headline(each.task)}")
+            else printable(f"{each.id}  {each.standing}  {headline(each.task)}")
         )
     for latest in runs[:1]:
         if not args.json:

@@ -54,13 +54,18 @@ def summary(run: Run) -> dict[str, object]:
     return {"run": run.id, "status": run.status, "branch": run.branch, **more}
 
 
-def report(run: Run, *, as_json: bool, repo: Path | None = None) -> None:
+def tell_outcome(run: Run, repo: Path | None) -> None:
     if run.question:
         _show(run.question)
     if hint := _hint(run, f" --repo {shlex.quote(str(repo))}" if repo else ""):
         warn(hint)
-    state = run.status.replace("_", " ") if run.fate == "open" else run.fate
-    print(json.dumps(summary(run)) if as_json else printable(f"{run.id}: {state}. {run.note}"))
+
+
+def report(run: Run, *, as_json: bool, repo: Path | None = None) -> None:
+    tell_outcome(run, repo)
+    print(
+        json.dumps(summary(run)) if as_json else printable(f"{run.id}: {run.standing}. {run.note}")
+    )
 
 
 def show_steps(run: Run) -> None:

@@ -31,6 +31,10 @@ class Squads:
         )
 
     @property
+    def attended(self) -> bool:
+        return self.on_begin is not None
+
+    @property
     def current(self) -> Path | None:
         """The repository that is open, in the window and for the repo agent."""
         return self._stored()[0]

@@ -4,7 +4,7 @@ import asyncio
 import re
 from typing import TYPE_CHECKING
 
-from coterie.runtime.agents.library import CALCULATOR, DOCUMENTS, GENERAL, ORGANISER
+from coterie.runtime.agents.library import CALCULATOR, DOCUMENTS, GENERAL, ORGANISER, REPO
 from coterie.runtime.routing.mentions import BY_NAME
 from coterie.storage.messages import Message, Route
 
@@ -17,6 +17,7 @@ _SURE = 0.75  # The confidence that a new request needs to stay with documents o
 _DISCOVERY_S = 3  # A slower server joins a later turn.
 # "How many days of holiday do I get?" sounds like a sum, and gives nothing to calculate with.
 _ABOUT_ONESELF = re.compile(r"(?i)\D{0,200}\b(?:I|my|we|our)\b\D{0,200}")
+_THE_REPOSITORY = re.compile(r"(?i)\b(?:the|this|my|our) (?:repo|repository|codebase|squad)\b")
 _HOW_MANY_IN = re.compile(r"(?i)how many [a-z ]{1,60} in an? [a-z ]{1,40}\W*")
 
 
@@ -46,11 +47,13 @@ class Surroundings:
             return route
         if route.agent != ORGANISER and is_plainly_ours(caller.text):
             return Route(ORGANISER, 1.0, "The wording is a request for the organiser.")
+        if route.agent != REPO and self._is_about_the_repository(caller):
+            return Route(REPO, 1.0, "It is about the open repository.")
         name = file.definition.name
         is_new = not ((last and last.agent == name) or caller.files)
         doubtful = is_new and route.confidence < _SURE and is_english(caller.text)
-        # These two have no answer to a general question, so doubt goes to the agent that has.
-        if doubtful and name in (DOCUMENTS, ORGANISER) and not understand(caller.text):
+        # These have no answer to a general question, so doubt goes to the agent that has.
+        if doubtful and name in (DOCUMENTS, ORGANISER, REPO) and not understand(caller.text):
             name, route = GENERAL, Route(GENERAL, 1 - route.confidence, NO_AGENT_FITS)
         if name == CALCULATOR and self._asks_for_a_fact(caller.text):
             name, route = GENERAL, Route(GENERAL, route.confidence, "There is nothing to work out.")
@@ -62,6 +65,13 @@ class Surroundings:
         if name != DOCUMENTS and self._app.documents.cover(caller, loosely=bool(loosely)):
             return Route(DOCUMENTS, route.confidence, "Your documents cover this.")
         return route
+
+    def _is_about_the_repository(self, caller: Caller) -> bool:
+        return bool(
+            not caller.files
+            and _THE_REPOSITORY.search(caller.text[:1000])
+            and self._app.squads.current
+        )
 
     def _asks_for_a_fact(self, text: str) -> bool:
         """How many of one thing are in another, where the two are no units of measure."""

@@ -21,12 +21,18 @@ if TYPE_CHECKING:
 _WITHOUT_WINDOW = "`coterie ask TEXT` works without a window."
 
 
-def open_window() -> int:
+def open_window(repository: Path | None = None) -> int:
+    if repository:
+        from coterie.tools.repo.git import repository_root
+
+        repository = repository_root(repository)
     application = start_qt()
     from coterie.app.window.main_window import MainWindow
 
     paths = Paths.from_environment()
     window = MainWindow(paths, lambda: _make_app(paths))
+    if repository:
+        window.open_repository(repository)
     window.show()
     try:
         with _quitting_on_signals(lambda: application.exit(0)):

@@ -4,11 +4,12 @@ import asyncio
 import gc
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QEvent, QSize, QTimer
 from PySide6.QtGui import QCloseEvent, QKeySequence, QPaintEvent, QShortcut
-from PySide6.QtWidgets import QMainWindow, QStackedWidget, QWidget
+from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget, QWidget
 
 from coterie.app.paths import Paths
 from coterie.app.window.banner import Announcements, Banner
@@ -26,6 +27,7 @@ from coterie.app.window.pages.settings import SettingsPage
 from coterie.app.window.pages.tools import ToolsPage
 from coterie.app.window.pages.voice import VoicePage
 from coterie.app.window.remembered import Remembered
+from coterie.app.window.repo.page import RepoPage
 from coterie.app.window.session import Session
 from coterie.app.window.shortcuts import Shortcut, show_shortcuts
 from coterie.app.window.sidebar.sidebar import Sidebar
@@ -43,6 +45,7 @@ if TYPE_CHECKING:
 
 # Each gets a button in the sidebar and a shortcut, and is built when first shown.
 PAGES: tuple[type[Page], ...] = (
+    RepoPage,
     AgentsPage,
     ToolsPage,
     DocumentsPage,
@@ -123,6 +126,10 @@ class MainWindow(QMainWindow):
         self.chat.open(chat_id, message_id, query)
         self.show_chat()
 
+    def open_repository(self, root: Path) -> None:
+        self.session.repo.open(root)
+        self.show_page(RepoPage)
+
     def new_chat(self) -> None:
         self.open_chat(None)
         self.chat.composer.setFocus()
@@ -150,7 +157,7 @@ class MainWindow(QMainWindow):
         self.core.close()
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        has_work = self.voice.on or self.session.has_alarms
+        has_work = self.voice.on or self.session.has_alarms or self.session.repo.busy
         if has_work and not self._leaving and self.tray.take_over():
             event.ignore()
             return
@@ -170,6 +177,7 @@ class MainWindow(QMainWindow):
         self.core.failed.connect(self.banner.add)
         self.session.problem_found.connect(self.banner.add)
         self.session.announced.connect(self.announcements.add)
+        self.session.repo.news.connect(self._announce_run)
         self.session.changed.connect(self._follow_settings)
         self.session.chats_changed.connect(self._watch_history)
         self.replies.busy_changed.connect(self._watch_history)
@@ -241,6 +249,12 @@ class MainWindow(QMainWindow):
         self._remembered.theme = self.session.overview.settings.theme
         theme.choose(self._remembered.theme)
         order_tabs(self._body)
+
+    def _announce_run(self, news: str) -> None:
+        if isinstance(self.current_page, RepoPage):
+            QApplication.alert(self)
+        else:
+            self.announcements.add(news)
 
     def _aim_voice(self) -> None:
         self.voice.aim(self.chat.chat_id, self.chat.composer.agent)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 
 from coterie.app.window.core import Core, Failure
+from coterie.app.window.repo.session import RepoSession
 from coterie.storage.errors import CoterieError
 from coterie.storage.messages import Chat
 
@@ -62,6 +63,8 @@ class Session(QObject):
     def __init__(self, core: Core) -> None:
         super().__init__()
         self.core = core
+        self.repo = RepoSession(core)
+        self.repo.switched.connect(self.refresh)  # The repo agent comes and goes with it.
         self.overview: Overview | None = None
         self.chats: list[Chat] = []
         self.status: EngineStatus | None = None
@@ -82,6 +85,7 @@ class Session(QObject):
 
     def start(self, then: Callable[[], object]) -> None:
         self.core.call(self._follow_engine)
+        self.repo.start()
         self.refresh(then)
         self.refresh_chats()
         self.core.work(lambda app: app.history_problems(), self._report)

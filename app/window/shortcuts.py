@@ -26,6 +26,7 @@ class Shortcut(Enum):
     EDIT = "Ctrl+E", "Edit your last message"
     COPY_REPLY = "Ctrl+Shift+C", "Copy the last reply"
     SIDEBAR = "Ctrl+B", "Show or hide the sidebar"
+    REPOSITORY = "Ctrl+Shift+R", "Repository"
     AGENTS = "Ctrl+Shift+A", "Agents"
     TOOLS = "Ctrl+Shift+T", "Tools"
     DOCUMENTS = "Ctrl+Shift+D", "Documents"

@@ -22,6 +22,7 @@ GENERAL = "general"  # Replies when no agent fits.
 CALCULATOR = "calculator"
 DOCUMENTS = "documents"  # Replies to a message that has a file attached.
 ORGANISER = "organiser"
+REPO = "repo"
 _BUILT_IN = Path(assets.__file__).parent / "agents"
 _Written = dict[Path, AgentDefinition]
 _Faults = dict[Path, str]

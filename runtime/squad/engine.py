@@ -84,8 +84,7 @@ class Engine:
         assert run.head
         self.desk = await self.do(self._desk_at, "work", run.head, run.branch)
         await self.do(self.desk.tree.clear_stale_locks)
-        await self.do(drop_unfinished, run, self.desk.tree)
-        run.head = await self.do(self.desk.tree.commit, "Edits by hand")
+        await self.do(take_stock, run, self.desk.tree)
         await self.save()
 
     def close(self) -> None:
@@ -216,6 +215,15 @@ def drop_unfinished(run: Run, tree: Worktree) -> None:
     if run.head and any(step.outcome == "running" for step in run.steps):
         tree.rewind(run.head, f"refs/coterie/{run.id}/unfinished-{time.time_ns()}")
         run.steps = [step for step in run.steps if step.outcome != "running"]
+
+
+def take_stock(run: Run, tree: Worktree) -> None:
+    """Commit what the user has edited in the worktree, which no check has seen. Blocks."""
+    drop_unfinished(run, tree)
+    if (head := tree.commit("Edits by hand")) != run.head:
+        run.head = head
+        if run.status == "passed":
+            run.status, run.note = "needs_human", "It was edited by hand. Resume it to check it."
 
 
 async def together[T](works: Sequence[Awaitable[T]]) -> list[T]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from coterie.runtime.squad.engine import Engine, Means
 from coterie.runtime.squad.records.log import logged_plan
 from coterie.runtime.squad.sitting import CHANGES, Sitting, understood
-from coterie.runtime.squad.state import Mode, Run, Wish, Workflow
+from coterie.runtime.squad.state import Lesson, Mode, Run, Wish, Workflow
 from coterie.runtime.squad.store import RunStore
 from coterie.runtime.squad.team_settings import team_settings
 from coterie.storage.errors import CoterieError
@@ -76,6 +76,12 @@ class Repository:
         return next((run for run in runs if run.id == name), None) or self.store.load(
             Path(name).name
         )
+
+    def unmerged_lessons(self, but: str = "") -> list[Lesson]:
+        """Oldest first. Those of merged runs are in the repository, where they can be edited."""
+        runs = (run for run in reversed(self.store.runs()) if run.id != but and run.lessons)
+        kept = (run for run in runs if run.records_ignored or not self._is_merged(run))
+        return [*dict.fromkeys(lesson for run in kept for lesson in run.lessons)]
 
     def start(self, order: Order, means: Means) -> Ready:
         wish, settings = self._wish(order.task, order.files), team_settings(self.files)
@@ -150,11 +156,7 @@ class Repository:
         # A checkout of its own, since a run may be allowed git's filters.
         engine = Engine(run, Checkout(self.root), self.store, means)
         engine.team_settings = settings
-        others = (other for other in reversed(self.store.runs()) if other.id != run.id)
-        unmerged = (
-            other for other in others if other.records_ignored or not self._is_merged(other)
-        )
-        engine.inherited = [lesson for other in unmerged for lesson in other.lessons]
+        engine.inherited = self.unmerged_lessons(but=run.id)
         return Ready(engine, held.pop_all(), tiers)
 
     def _is_merged(self, run: Run) -> bool:

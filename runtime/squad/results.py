@@ -5,7 +5,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
-from coterie.runtime.squad.engine import drop_unfinished
+from coterie.runtime.squad.engine import take_stock
 from coterie.runtime.squad.prompts import listed, paragraphs
 from coterie.runtime.squad.protected import is_record
 from coterie.runtime.squad.records import log
@@ -144,7 +144,7 @@ def discard(repository: Repository, run_id: str) -> Run:
         if run.fate != "open":
             raise CoterieError(f"The run {run.id} was {run.fate} already.")
         if run.head and (repository.store.folder_of(run.id) / "work").is_dir():
-            run.head = _worktree(repository, run).commit("Edits by hand")
+            take_stock(run, _worktree(repository, run))
         run.fate, run.question = "discarded", None
         run.note = (
             "Discarded."
@@ -192,8 +192,7 @@ def _opened(repository: Repository, run_id: str) -> Iterator[tuple[Run, Worktree
         if run.head is None:
             raise CoterieError(f"The run {run.id} has no work yet.")
         tree = _worktree(repository, run)
-        drop_unfinished(run, tree)
-        run.head = tree.commit("Edits by hand")
+        take_stock(run, tree)
         repository.store.save(run)
         yield run, tree
         repository.store.save(run)

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from contextlib import ExitStack
 
 from coterie.runtime.squad.engine import Engine, drop_unfinished
-from coterie.runtime.squad.moves import Ended
+from coterie.runtime.squad.moves import Ended, gate
 from coterie.runtime.squad.protected import is_record
 from coterie.runtime.squad.records import roster
 from coterie.runtime.squad.state import TIERS, Question, Run, Status, Workflow, headline
@@ -73,7 +73,7 @@ class Sitting:
             except Ended as end:
                 run.status, run.note = "failed", str(end)
             except asyncio.CancelledError:
-                run.status, run.note = "needs_human", "" if run.question else "It is paused."
+                run.status, run.note = "needs_human", ""
             except Exception as error:
                 if not isinstance(error, CoterieError | OSError):
                     logger.exception("A run failed")
@@ -106,8 +106,7 @@ class Sitting:
         if status == "failed":
             return status, "The work does not meet the plan."
         if run.checks:
-            assert run.checked and run.checked.passed
-            return status, "The checks pass."
+            return await self._vouch()
         question = Question(
             "There are no checks, so nothing shows that this works.",
             {"accept": "Accept it unchecked", "stop": "Stop, and keep the work"},
@@ -115,6 +114,16 @@ class Sitting:
         if await engine.decide(run.steps[-1].stage, question) == "stop":
             return "failed", "There were no checks."
         return status, "You accepted it unchecked."
+
+    async def _vouch(self) -> tuple[Status, str]:
+        """A run passes only if the checks passed on the code that its branch has now."""
+        engine, run = self._engine, self.run
+        last = next(step for step in reversed(run.steps) if step.checked)
+        while not all(map(is_record, await engine.do(engine.desk.tree.changed, last.start))):
+            last = await gate(engine, last.stage)
+        if last.checked and last.checked.passed:
+            return "passed", "The checks pass."
+        return "failed", "The checks fail since the edits by hand."
 
     async def _agree_to_filters(self) -> None:
         """Without them, git-crypt's files would be committed in the clear."""

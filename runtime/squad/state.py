@@ -154,6 +154,13 @@ class Run:
         return self.wishes[0].text
 
     @property
+    def standing(self) -> str:
+        """In a word or two, for people."""
+        if self.fate == "open" and self.status == "needs_human":
+            return "Needs you" if self.question else "Paused"
+        return (self.status if self.fate == "open" else self.fate).capitalize()
+
+    @property
     def current_steps(self) -> list[Step]:
         return [step for step in self.steps if step.wish == len(self.wishes) - 1]
 

@@ -45,6 +45,11 @@ def parts_of(task: str) -> list[str]:
     return [text[starts[first] : ends[after - 1]] for first, after in pairwise(firsts)]
 
 
+def is_command(text: str) -> bool:
+    """Whether it asks for a change, where "describe the parser" asks for an answer."""
+    return bool(_COMMAND.match(text)) and not re.match(r"(?i)\W*(?:please )?describe", text)
+
+
 def standing_rules(task: str) -> list[str]:
     """Preferences that are meant to outlast the task."""
     return _STANDING.findall(task)

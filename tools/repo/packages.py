@@ -22,7 +22,7 @@ _NAMES = {
 
 def check_names(manager: Manager, packages: Sequence[str]) -> None:
     for name in packages or [""]:
-        if not _NAMES[manager].fullmatch(name):
+        if not _NAMES[manager].fullmatch(name) or name.endswith((".whl", ".zip", "gz", ".tar")):
             raise CoterieError(f"{name!r} is not the name of a package that {manager} can fetch.")
 
 
