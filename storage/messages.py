@@ -45,6 +45,10 @@ class Data:
     prose: bool = False  # Each record is a passage in its field "text", not a row of a table.
     final: bool = False  # The passages are sentences by code that answer as they are.
 
+    @classmethod
+    def saying(cls, sentence: str) -> Data:
+        return cls((Record({"text": " ".join(sentence.split())}),), prose=True, final=True)
+
 
 @dataclass(frozen=True, slots=True)
 class Citation:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from coterie.runtime.squad.wording import is_command
-from coterie.storage.messages import Data, Record
+from coterie.storage.messages import Data
 from coterie.tools.native import NativeTools, marked
 from coterie.tools.seam import Arguments, ToolError, ToolSource, ToolSpec
 
@@ -65,11 +65,13 @@ class RepoTools(ToolSource):
         from coterie.runtime.squad.state import headline
 
         if not (runs := self._squads.repository(self._root).store.runs()):
-            return _said(f"No squad has worked on {self._root.name} yet.")
+            return Data.saying(f"No squad has worked on {self._root.name} yet.")
         run = runs[0]
         stage = f" It is at {run.steps[-1].stage}." if run.status == "running" and run.steps else ""
         asked = f" {run.question.text}" if run.question else ""
-        return _said(f"“{headline(run.task)}”: {run.standing.lower()}. {run.note}{stage}{asked}")
+        return Data.saying(
+            f"“{headline(run.task)}”: {run.standing.lower()}. {run.note}{stage}{asked}"
+        )
 
     async def start_squad(self, task: str) -> Data:
         """Start a squad."""
@@ -80,7 +82,7 @@ class RepoTools(ToolSource):
             root, lambda repo, means: repo.start(Order(task), means), attended=squads.attended
         )
         where = "The Repository page shows" if squads.attended else "`coterie squad status` shows"
-        return _said(f"The squad has started on {root.name}. {where} how it goes.")
+        return Data.saying(f"The squad has started on {root.name}. {where} how it goes.")
 
     @property
     def _root(self) -> Path:
@@ -102,7 +104,3 @@ def _as_status(text: str) -> Arguments | None:
 
 def _as_question(text: str) -> Arguments:
     return {"question": text}
-
-
-def _said(text: str) -> Data:
-    return Data((Record({"text": " ".join(text.split())}),), prose=True, final=True)

@@ -72,7 +72,9 @@ def _bearing(items: list[str], subject: str, room: int, least: int = _SHARED_WOR
     words = words_in(subject)
     shared = {item: len(words & words_in(item)) for item in items}
     best = sorted(items, key=shared.__getitem__)[::-1][:_LESSONS]
-    return _within([item for item in best if shared[item] >= max(min(least, len(words)), 1)], subject, room)
+    return _within(
+        [item for item in best if shared[item] >= max(min(least, len(words)), 1)], subject, room
+    )
 
 
 def _within(items: list[str], subject: str, room: int) -> list[str]:

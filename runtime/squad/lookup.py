@@ -24,11 +24,13 @@ _ABOUT_THE_WHOLE = words_in(
     "explain tell give open structure purpose main"
 )
 _PLACE = re.compile(r"(?i)\b(?:where|which (?:file|module))\b")
+_SUBJECT = re.compile(r"(?i)\b(\w+) (?:defined|declared|used|called|function|method|class)\b")
 _USERS = re.compile(r"(?i)\b(?:used|uses|called|calls|imported|imports)\b")
 
 
 def look_up(repo_map: RepoMap, question: str) -> Data:
     words, names = words_in(question) - _ABOUT_THE_WHOLE, code_names_in(question)
+    names |= set(_SUBJECT.findall(question))
     if not words and not names:
         return _overview(repo_map)
     found = _closest(repo_map, question, words, names)
@@ -37,14 +39,20 @@ def look_up(repo_map: RepoMap, question: str) -> Data:
         return _uses(repo_map, exact[0][1].name)
     if found and _PLACE.search(question):
         lines = (
-            _record(repo_map, p, s, f"`{s.name}` is in {p}, at line {s.start + 1}.")
+            _record(repo_map, p, s, f"{s.name} is in {p}, at line {s.start + 1}.")
             for p, s in exact or found[:1]
         )
         return Data(tuple(lines), prose=True, final=True)
-    chosen = exact or found
-    room = _CHARACTERS // max(len(chosen), 1)
+    if exact and (about := _docstring(repo_map, *exact[0])):  # Better than any retelling of it.
+        path, symbol = exact[0]
+        text = f"{symbol.name} is in {path}. Its description is: {about}"
+        return Data((_record(repo_map, path, symbol, text),), prose=True, final=True)
+    found = exact or found
+    if not found:
+        return Data.saying(f"I found nothing about that in {repo_map.files.root.name}.")
+    room = _CHARACTERS // len(found)
     return Data(
-        tuple(_record(repo_map, p, s, _code(repo_map, p, s)[:room]) for p, s in chosen), prose=True
+        tuple(_record(repo_map, p, s, _code(repo_map, p, s)[:room]) for p, s in found), prose=True
     )
 
 
@@ -76,13 +84,14 @@ def _uses(repo_map: RepoMap, name: str) -> Data:
     }
     near = sorted(path for path, used in repo_map.graph.items() if path in homes or used & homes)
     records = [
-        _record(repo_map, path, symbol, f"`{name}` is used by `{symbol.name}` in {path}.")
+        _record(repo_map, path, symbol, f"{name} is used by {symbol.name} in {path}.")
         for path in near[:_FILES_READ]
         for symbol in repo_map.outlines[path].symbols
         if symbol.kind == "function" and symbol.name != name
         if name in identifiers_in(_code(repo_map, path, symbol))
     ]
-    return Data(tuple(records[:10]), prose=True, final=True)
+    unused = Data.saying(f"I found no function that uses {name}.")
+    return Data(tuple(records[:10]), prose=True, final=True) if records else unused
 
 
 def _overview(repo_map: RepoMap) -> Data:
@@ -101,6 +110,11 @@ def _overview(repo_map: RepoMap) -> Data:
     most_used = f" The most used are {', '.join(main)}." if main else ""
     records.append(Record({"text": f"{root.name} has {count:,} files.{most_used}"}))
     return Data(tuple(records), prose=True, final=True)
+
+
+def _docstring(repo_map: RepoMap, path: str, symbol: Symbol) -> str:
+    found = re.search(r'(?s):\n\s*"""\s*(.+?)(?:\n\s*\n|""")', _code(repo_map, path, symbol)[:2000])
+    return " ".join(found[1].split()) if found else ""
 
 
 def _code(repo_map: RepoMap, path: str, symbol: Symbol) -> str:

@@ -1,6 +1,7 @@
 """A member's model, asked in one of three ways: for text, for a form, or to work with tools."""
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
@@ -33,6 +34,8 @@ _TOOL_ROUNDS = 40
 _RESULT_CHARACTERS = 6000
 _NO_DEADLINE_S = 10**8  # A command has its own, and a question waits for the user.
 _FORM_TRIES = 2
+_SENTENCE_TOKENS = 60
+_SENTENCE_END = re.compile(r"\. |\n")
 
 
 class Mind:
@@ -40,7 +43,7 @@ class Mind:
         self.job, self.model, self.uses_tools = job, model, uses_tools
         self.room = context_length  # In characters, about a third of the context.
         self.instructions = ""
-        self._prepared: set[tuple[PromptMessage, ...]] = set()
+        self._asked: set[tuple[PromptMessage, ...]] = set()
 
     @classmethod
     async def of(cls, job: Job, subject: str, paths: Sequence[str] = ()) -> Self:
@@ -66,35 +69,36 @@ class Mind:
         repo_map = await self.job.desk.map()
         return await self.job.desk.do(repo_map.render, " ".join([subject, *paths]), tokens)
 
-    async def prepare(self, request: Request) -> None:
-        """Evaluate a prompt once, for all the replies to it that follow."""
-        await self.model.prepare(request)
-        if request.messages not in self._prepared:
-            self._prepared.add(request.messages)
-            texts = [request.opening, *(message.text for message in request.messages)]
-            counted = await self.model.count_tokens(texts, Priority.SQUAD)
-            self.job.step.usage += Usage(prompt_tokens=sum(counted.counts))
-
     async def write(
-        self, request: Request, is_whole: Callable[[str], bool] | None = None
+        self, request: Request, is_whole: Callable[[str], object] | None = None
     ) -> str | None:
         """None if the reply was cut off."""
-        text, step = "", self.job.step
-        async with aclosing(self.model.stream(request)) as events:
-            pieces = 0
-            try:
+        text, step, tokens = "", self.job.step, 0
+        # Counted here, since a reply that is stopped reports nothing.
+        if request.messages not in self._asked:
+            self._asked.add(request.messages)
+            texts = [request.opening, *(message.text for message in request.messages)]
+            counted = await self.model.count_tokens(texts, Priority.SQUAD)
+            step.usage += Usage(prompt_tokens=sum(counted.counts))
+        try:
+            async with aclosing(self.model.stream(request)) as events:
                 async for event in events:
                     if isinstance(event, Finished):
-                        if request.messages not in self._prepared:
-                            step.usage, pieces = step.usage + event.usage, 0
+                        tokens = event.usage.output_tokens
                         return text if event.reason == "stop" else None
                     if isinstance(event, Text):
-                        text, pieces = text + event.text, pieces + 1
+                        text, tokens = text + event.text, tokens + 1
                         if is_whole and is_whole(text):
                             break
-            finally:
-                step.usage += Usage(output_tokens=pieces)  # A reply that is stopped reports none.
+        finally:
+            step.usage += Usage(output_tokens=tokens)
         return text
+
+    async def sentence(self, text: str, opening: str) -> str:
+        """Empty if the model does not finish one."""
+        sampling = Sampling(temperature=0, max_tokens=_SENTENCE_TOKENS)
+        reply = await self.write(self.request(text, sampling, opening), _SENTENCE_END.search)
+        return f"{opening}{_SENTENCE_END.split(reply)[0].rstrip('.:')}." if reply else ""
 
     async def fill[Form: BaseModel](self, form: type[Form], text: str) -> Form | None:
         """None if the model does not give one."""

@@ -11,6 +11,7 @@ from coterie.runtime.squad.prompts import listed, paragraphs, prompt
 from coterie.runtime.squad.protected import RECORD_PLACES, changed_tests
 from coterie.runtime.squad.rewriting.search import Search
 from coterie.runtime.squad.state import YOU, Finding, Question, Step, headline
+from coterie.runtime.squad.wording import is_about_hanging
 from coterie.storage.errors import CoterieError
 from coterie.tools.repo.checks import Checked
 
@@ -28,6 +29,7 @@ class Brief:
     checked: Checked  # The checks' result for the files that the member starts from.
     files: Sequence[str] = ()
     findings: Sequence[Finding] = ()  # What was wrong with the last attempt.
+    context: str = ""  # The task that this is one part of.
     whole: bool = True  # The checks must pass with this work, which is not one part of several.
     may_refuse: bool = False  # There is a tier above to take the work.
     mechanical: bool = False  # It gets one try, since more would be judgment.
@@ -139,6 +141,15 @@ def blocking(*steps: Step) -> list[Finding]:
 
 async def _made_runnable(job: Job, checked: Checked) -> bool:
     """Whether something was put right, so that the checks are worth running again."""
+    if checked.hung and not is_about_hanging(job.engine.wish.text):
+        question = Question(
+            f"The checks were still running after {job.run.check_seconds} s, before any change.",
+            {"wait": "Allow five times as long", "fix": "Have the squad fix the hang"},
+            checked.summary,
+        )
+        waits = await job.ask(question) == "wait"
+        job.run.check_seconds *= 5 if waits else 1
+        return waits
     module, paths = checked.missing_module, await job.desk.do(job.desk.tree.git.files)
     ours = module in job.engine.wish.text or any(f"/{module}" in f"/{path}" for path in paths)
     if not module or ours or f"Installing {module}" in job.step.activity:
@@ -146,7 +157,7 @@ async def _made_runnable(job: Job, checked: Checked) -> bool:
     question = Question(
         f"The checks need the Python module {module}, which is not installed.",
         {"install": f"Download {module} for this run", "skip": "Go on without it"},
-        checked.output[-_OUTPUT_SHOWN:],
+        checked.summary,
         words="Another package's name",
     )
     if (answer := await job.ask(question)) == "skip" or f"Installing {answer}" in job.step.activity:
@@ -170,6 +181,7 @@ async def _build_with_tools(
             await job.desk.do(_shown, job, p, mind.room // 2 // _FILES_SHOWN)
             for p in brief.files[:_FILES_SHOWN]
         ],
+        brief.context and prompt("context", task=brief.context),
         f"Task: {brief.task}",
         listed(
             "The last attempt was rejected:", [f"{f.text} {f.evidence}" for f in brief.findings]
@@ -187,10 +199,10 @@ async def _rewrite(mind: Mind, brief: Brief) -> None:
     job = mind.job
     faults = [f.text for f in brief.findings if not f.text.startswith("The checks fail")]
     task = paragraphs(brief.task, listed("The last attempt was rejected:", faults))
-    search = Search(mind, task, brief.files, brief.checked)
+    search = Search(mind, task, brief.context, brief.files, brief.checked)
     if not await search.targets():
         answer = await job.ask_in_words("Which file or function should change?")
-        search = Search(mind, f"{task}\nSee `{answer}`.", brief.files, brief.checked)
+        search = Search(mind, f"{task}\nSee `{answer}`.", brief.context, brief.files, brief.checked)
     seconds = job.engine.means.settings.attempt_seconds
     await search.run(seconds, whole=brief.whole, once=brief.mechanical)
     changed = ", ".join(dict.fromkeys(search.labels))

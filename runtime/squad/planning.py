@@ -1,7 +1,6 @@
 """Turns a task into TODOs."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Annotated
 
 from pydantic import BaseModel, Field
@@ -9,16 +8,15 @@ from pydantic import BaseModel, Field
 from coterie.runtime.squad.job import Job
 from coterie.runtime.squad.member_tools import MemberTools
 from coterie.runtime.squad.mind import Mind
+from coterie.runtime.squad.moves import Brief
 from coterie.runtime.squad.prompts import listed, paragraphs, prompt
 from coterie.runtime.squad.protected import is_record
 from coterie.runtime.squad.rewriting.locate import locate
 from coterie.runtime.squad.rewriting.target import Target
-from coterie.runtime.squad.state import Finding, Judgment, Plan, Todo
+from coterie.runtime.squad.state import Finding, Judgment, Plan, Todo, Wish
 from coterie.runtime.squad.wording import is_high_stakes, is_mechanical, parts_of
 from coterie.storage.errors import CoterieError
 from coterie.tools.repo.checks import Checked
-
-_APPROACH_TOKENS = 60
 
 
 class _TodoForm(BaseModel):
@@ -85,29 +83,23 @@ def plan_text(plan: Plan) -> str:
     return paragraphs(plan.approach, listed("TODOs:", todos))
 
 
-def task_of(todo: Todo, plan: Plan, wish: str) -> str:
+def brief_for(plan: Plan, number: int, wish: Wish, checked: Checked) -> Brief:
     """With one TODO, nothing is gained by a model's retelling of the task."""
+    todo = plan.todos[number]
     if len(plan.todos) == 1:
-        return wish
-    return (
-        todo.title
-        if todo.title.partition("\n")[0] in wish
-        else f"{todo.title}\n\nThis is part of: {wish}"
-    )
+        return Brief(wish.text, checked, [*dict.fromkeys((*wish.files, *todo.files))])
+    last = number == len(plan.todos) - 1
+    return Brief(todo.title, checked, todo.files, context=wish.text, whole=last)
 
 
 async def _plan_by_parts(mind: Mind, checked: Checked) -> Plan:
     """A small model pads a plan with steps that nobody asked for, so code makes the list."""
     job, wish = mind.job, mind.job.engine.wish
     parts = await located_parts(job, checked)
-    todos = tuple(Todo(text, tuple(dict.fromkeys(t.path for t in found))) for text, found in parts)
+    todos = tuple(Todo(text, tuple(target.path for target in found[:1])) for text, found in parts)
     places = ", ".join(dict.fromkeys(found[0].label for _, found in parts if found))
-    request = mind.request(
-        paragraphs(wish.text, places and f"Look at {places}.", prompt("approach")), opening="I will"
-    )
-    brief = replace(request, sampling=replace(request.sampling, max_tokens=_APPROACH_TOKENS))
-    reply = await mind.write(brief, lambda text: ". " in text or "\n" in text)
-    approach = f"I will{reply.partition('. ')[0].partition('\n')[0].rstrip('.:')}." if reply else ""
+    question = paragraphs(wish.text, places and f"Look at {places}.", prompt("approach"))
+    approach = await mind.sentence(question, "I will")
     judgment: Judgment = "MECHANICAL" if is_mechanical(wish.text) else "STANDARD"
     return Plan(
         approach, todos, "COMPLEX" if len(todos) > 2 or is_high_stakes(wish.text) else judgment

@@ -6,7 +6,6 @@ It makes each of a reviewer's calls, and where one crashes, makes it on the code
 import ast
 import importlib
 import json
-import linecache
 import os
 import sys
 import traceback
@@ -25,31 +24,36 @@ def main() -> None:
     module = importlib.import_module(name)
     for call in calls:
         try:
-            node = ast.parse(call.strip(), mode="eval").body
-            assert isinstance(node, ast.Call)
-            arguments = [ast.literal_eval(argument) for argument in node.args]
-            assert not node.keywords
+            arguments_of(call)
         except Exception:
             continue
-        kind, result = outcome(module, old_source, repr(tuple(arguments)))
-        print(
-            "probe", kind, f"{sys.argv[1]}({repr(arguments)[1:-1]})", result, sep="\t", flush=True
-        )
+        print("probe", call, *outcome(module, old_source, call), sep="\t", flush=True)
 
 
-def outcome(module: Any, old_source: str, arguments: str) -> "tuple[str, str]":  # noqa: UP037
+def arguments_of(call: str) -> "tuple[list[Any], dict[Any, Any]]":  # noqa: UP037
+    """Only plain values, made afresh each time since a function may change them."""
+    node = ast.parse(call.strip(), mode="eval").body
+    assert isinstance(node, ast.Call)
+    named = {keyword.arg: ast.literal_eval(keyword.value) for keyword in node.keywords}
+    return [ast.literal_eval(argument) for argument in node.args], named
+
+
+def outcome(module: Any, old_source: str, call: str) -> "tuple[str, str]":  # noqa: UP037
+    def made_on(names: Any) -> object:
+        values, named = arguments_of(call)
+        return names[call.partition("(")[0]](*values, **named)
+
     try:
-        return "fine", f"gives {getattr(module, sys.argv[1])(*ast.literal_eval(arguments))!r}"
+        return "fine", f"gives {made_on(vars(module))!r}"
     except Exception as error:
         raised = f"raises {error!r}"
-        frame = traceback.extract_tb(sys.exc_info()[2])[-1]
-        line = linecache.getline(frame.filename, frame.lineno or 0).strip()
+        line = traceback.extract_tb(sys.exc_info()[2])[-1].line or ""
         if isinstance(error, _WRONG_INPUT) or line.startswith(("raise", "assert")):
             return "refused", raised
     try:
         old = {"__name__": module.__name__, "__package__": module.__package__}
         exec(old_source, old)
-        before = old[sys.argv[1]](*ast.literal_eval(arguments))
+        before = made_on(old)
     except Exception:
         before = None
     return ("crash", raised) if before is None else ("regression", f"{raised}, and gave {before!r}")

@@ -6,8 +6,7 @@ import tomllib
 from collections.abc import Sequence
 from contextlib import suppress
 
-from coterie.tools.repo.checks import is_test
-from coterie.tools.repo.map.ranking import names_file
+from coterie.tools.repo.checks import judges
 from coterie.tools.repo.worktree import Worktree
 
 RECORD_PLACES = (
@@ -39,10 +38,7 @@ def changed_tests(tree: Worktree, before: str, after: str, named: Sequence[str])
     """`named` holds the checks and the criteria. The checks passing names every test they run."""
     text, touched = " ".join(named), []
     for path, change in tree.changed(before, after).items():
-        script = path.endswith(".sh") or "check" in path.rpartition("/")[2].casefold()
-        judges = is_test(path) or (script and names_file(text, path))
-        judges |= path == "Makefile" and bool(re.search(r"\bmake\b", text))
-        if _RUNNER.search(path) or (judges and change != "A"):
+        if _RUNNER.search(path) or (judges(path, text) and change != "A"):
             touched.append(path)
         elif path.endswith(("package.json", "pyproject.toml", "setup.cfg", "tox.ini")):
             old, new = (_test_settings(path, tree.text_at(at, path)) for at in (before, after))

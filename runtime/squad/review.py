@@ -3,7 +3,6 @@
 import asyncio
 import json
 import re
-import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal
@@ -39,10 +38,6 @@ class _ReviewForm(BaseModel):
     findings: Annotated[list[_FindingForm], Field(max_length=8)]
     verdict: Literal["PASS", "FAIL"]
     fixer: str = ""  # Who should put it right.
-
-
-class _ConcernForm(BaseModel):
-    scenario: Annotated[str, Field(min_length=1, max_length=200)]
 
 
 async def review(job: Job, task: str, *, plan: str = "", since: str | None = None) -> None:
@@ -94,9 +89,9 @@ async def _judge(mind: Mind, text: str, subject: str) -> None:
 
 async def _voice_concern(mind: Mind, text: str, subject: str) -> None:
     """A small model cannot tell right work from wrong, so its word alone blocks nothing."""
-    form = await mind.fill(_ConcernForm, paragraphs(text, prompt("concern", subject=subject)))
-    found = Finding("INFO", form.scenario, "Not run.") if form else _no_verdict(mind.job)
-    mind.job.step.findings.append(found)
+    question = paragraphs(text, prompt("concern", subject=subject))
+    concern = await mind.sentence(question, "It goes wrong if") or "It named no scenario."
+    mind.job.step.findings.append(Finding("INFO", concern, "Not run, so it blocks nothing."))
 
 
 async def probe_changes(mind: Mind, paths: list[str], since: str) -> bool:
@@ -124,7 +119,7 @@ async def probe_changes(mind: Mind, paths: list[str], since: str) -> bool:
         request = replace(
             request, sampling=replace(request.sampling, temperature=0.9, max_tokens=48)
         )
-        await mind.prepare(request)
+        await mind.model.prepare(request)
         replies = await asyncio.gather(
             *(mind.write(request, lambda t: "\n" in t) for _ in range(_PROBES))
         )
@@ -132,10 +127,8 @@ async def probe_changes(mind: Mind, paths: list[str], since: str) -> bool:
         job.say(f"Trying {len(calls)} calls of {name}")
         script = await desk.do(Path(probe.__file__).read_text, "utf-8")
         given = {"PROBE": script, "GIVEN": json.dumps([path, old, calls])}
-        ran = await job.command(
-            f'python3 -c "$PROBE" {shlex.quote(name)}', limit_s=_SCENARIO_S, variables=given
-        )
-        for kind, call, result in re.findall(r"(?m)^probe\t(\w+)\t(.*)\t(.*)$", ran.output):
+        ran = await job.command('python3 -c "$PROBE"', limit_s=_SCENARIO_S, variables=given)
+        for call, kind, result in re.findall(r"(?m)^probe\t(.*)\t(\w+)\t(.*)$", ran.output):
             text = f"`{headline(call, 120)}` {headline(result, 160)}"
             job.step.findings.append(
                 Finding(_PROBE_SEVERITY.get(kind, "INFO"), text, "Run in the sandbox.", path)

@@ -25,6 +25,7 @@ WORKFLOWS: dict[Workflow, Callable[[Engine], Awaitable[Status]]] = {
     "cycle": cycle,
     "pipeline": pipeline,
 }
+_PASSED_AS_BEFORE = "The checks pass, as they did before. None shows that this works, so read it."
 CHANGES = "changes"  # Among a run's answers: one of these, given before it was asked.
 _DIRTY = {
     "include": "Include them in the run",
@@ -122,7 +123,9 @@ class Sitting:
         while not all(map(is_record, await engine.do(engine.desk.tree.changed, last.start))):
             last = await gate(engine, last.stage)
         if last.checked and last.checked.passed:
-            return "passed", "The checks pass."
+            first = next((step.checked for step in run.current_steps if step.checked), None)
+            as_before = first and first.passed and run.mode != "accept"
+            return "passed", _PASSED_AS_BEFORE if as_before else "The checks pass."
         return "failed", "The checks fail since the edits by hand."
 
     async def _agree_to_filters(self) -> None:

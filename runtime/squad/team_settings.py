@@ -28,7 +28,7 @@ _FROM_PI = {
 class TeamSettings:
     workflow: Workflow = "team"
     checks: tuple[str, ...] = ()
-    check_seconds: Annotated[int, Field(ge=1, le=86_400)] = 300
+    check_seconds: Annotated[int, Field(ge=1, le=86_400)] = 120
     retries: Annotated[int, Field(ge=1, le=20)] = 5
     map_tokens: Annotated[int, Field(ge=256, le=8192)] = DEFAULT_TOKENS
     push_each_todo: bool = False

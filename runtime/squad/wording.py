@@ -71,5 +71,11 @@ def is_mechanical(text: str) -> bool:
     return bool(_MECHANICAL.search(text.partition("\n")[0]))
 
 
+def is_about_hanging(text: str) -> bool:
+    return bool(
+        re.search(r"(?i)\b(?:hang|freez|infinite|endless|forever|deadlock|time.? ?out)", text)
+    )
+
+
 def is_high_stakes(text: str) -> bool:
     return bool(_HIGH_STAKES.search(text))

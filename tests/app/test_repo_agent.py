@@ -17,7 +17,7 @@ def root(app, tmp_path):
     [
         ("What does this repository do?", "A calculator for small sums."),
         ("Where is add defined in the repo?", "calc.py, at line 1"),
-        ("Where is add used in this codebase?", "`test_add` in test_calc.py"),
+        ("Where is add used in this codebase?", "test_add in test_calc.py"),
         ("How is the squad doing?", "No squad has worked on calc yet."),
     ],
 )

@@ -28,7 +28,7 @@ _FORMS = {
     "goal": {"goal": "Sums are right.", "criteria": [], "questions": [], "high_stakes": False},
     "accept": {"criteria": []},
     "lessons": {"patterns": ["Test each operator"], "gotchas": [], "decisions": []},
-    "concern": {"scenario": "It might be slow."},
+    "words": " fix it.\n",
 }
 
 
@@ -57,7 +57,7 @@ class Script:
 
     def __init__(self, *, tools=True, **replies):
         self.tools = tools
-        self.replies = {"build": [[FIX]], "explore": [[]], "code": [" fix it.\n"]} | replies
+        self.replies = {"build": [[FIX]], "explore": [[]]} | replies
         self.requests = defaultdict(list)
         self.models = defaultdict(list)
         self.results = []

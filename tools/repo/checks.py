@@ -7,7 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from coterie.tools.repo.files import Files
-from coterie.tools.repo.shell import Ran
+from coterie.tools.repo.map.ranking import names_file
+from coterie.tools.repo.shell import TIMED_OUT, Ran
 
 _BY_MANIFEST = {
     "Cargo.toml": "cargo test",
@@ -27,6 +28,7 @@ _TEST_FILE = re.compile(
     r"(?i:(?:^|/)(?:tests?|specs?|__tests__|testdata|__snapshots__)/"
     r"|(?:^|/)(?:tests?|test[_-][^/]*|[^/]*[._-](?:tests?|spec))\.\w+$)|[a-z](?:Tests?|Spec)\.\w+$"
 )
+_SCRIPT = re.compile(r"(?i)(?:test|check|verify)[^/]*$|\.sh$")
 # pytest, unittest, TAP, node, Jest, Vitest, Go, Cargo and RSpec.
 _FAILING = re.compile(
     r"^(?:(?:FAILED|ERROR) ([^\s(]\S*(?:\[.*?\])?)(?: - .*)?|(?:FAIL|ERROR): (\w+ \(.*\))"
@@ -84,6 +86,13 @@ class Checked:
     def missing_module(self) -> str:
         return match[1] if (match := _NO_MODULE.search(self.output)) else ""
 
+    @property
+    def hung(self) -> bool:
+        return any(ran.stopped.startswith(TIMED_OUT) for ran in self.results)
+
+    def judges_by(self, path: str) -> bool:
+        return judges(path, " ".join(ran.command for ran in self.results))
+
     def improves_on(self, before: Checked) -> bool:
         return self.failing < before.failing or (
             bool(before.undefined) and self.undefined != before.undefined
@@ -95,6 +104,13 @@ class Checked:
 
 def is_test(path: str) -> bool:
     return bool(_TEST_FILE.search(path))
+
+
+def judges(path: str, commands: str) -> bool:
+    """Whether a file is a test, or a script that these commands run to check the work."""
+    if path == "Makefile":
+        return bool(re.search(r"\bmake\b", commands))
+    return is_test(path) or bool(_SCRIPT.search(path) and names_file(commands, path))
 
 
 def usual_checks(files: Files, paths: Sequence[str]) -> list[str]:

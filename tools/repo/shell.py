@@ -14,6 +14,7 @@ import psutil
 
 from coterie.tools.repo.sandbox import Sandbox
 
+TIMED_OUT = "still running after"
 MAX_OUTPUT_BYTES = 20_000_000
 _KEPT_BYTES = 16_000  # Of the output's start, and again of its end.
 _MAX_FILE_BLOCKS = 4 * 2**21  # 4 GiB, in the 512-byte blocks of POSIX.
@@ -70,7 +71,7 @@ async def run_limited(
         async with asyncio.timeout(limit_s):
             await output.over.wait()
     except TimeoutError:
-        stopped = f"still running after {limit_s:.0f} s"
+        stopped = f"{TIMED_OUT} {limit_s:.0f} s"
     finally:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(transport.get_pid(), signal.SIGKILL)

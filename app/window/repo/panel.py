@@ -48,7 +48,7 @@ class RepoPanel(QWidget):
         self._run_id: str | None = None
         self.form, self.run_view, self.team = TaskForm(repo), RunView(repo), TeamView(repo)
         self._recent, self._runs, self._memory = Sections(), Sections(), Sections()
-        self._name, self._branch = Button("", kind="menu", glyph="folder"), ElidedLabel(kind="tag")
+        self._name, self._branch = Button("", kind="menu", glyph="folder"), Label(kind="tag")
         self._name.set_menu(self._fill_menu)
         self.tabs = Tabs(["New task", "Runs", "Team", "Memory"])
         self._problems = Callout("warning")
@@ -83,7 +83,9 @@ class RepoPanel(QWidget):
                 margins=(14, 8, 18, 8),
             ),
         )
-        self.setLayout(column(self._bar, self._notices, self._stack, gap=0))
+        layout = column(self._bar, self._notices, self._stack, gap=0)
+        layout.setStretchFactor(self._stack, 1)
+        self.setLayout(layout)
 
         self.tabs.chosen.connect(self._choose_tab)
         repo.changed.connect(self._follow)

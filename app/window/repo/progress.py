@@ -19,7 +19,7 @@ from coterie.app.window.controls import (
     shortened,
 )
 from coterie.app.window.repo.widgets import cost_of
-from coterie.app.window.theme import avatar
+from coterie.app.window.theme import app_icon, avatar
 from coterie.runtime.squad.state import STAGES, Run, Step
 
 _MARKS = {
@@ -92,9 +92,9 @@ class _StepRow(QWidget):
         self._about = Label(kind="small", wrap=True)
         self._undo = Button(f"Undo step {number}", lambda: undo(number, step), "icon", "undo")
         face = Picture(
-            avatar(step.member.removeprefix("squad-")) if step.member else "settings", 22
+            avatar(step.member.removeprefix("squad-")) if step.member else app_icon(), 22
         )
-        who = Label(step.member or step.stage, "strong")
+        who = Label(step.member or "Coterie", "strong")
         heading = row(who, ElidedLabel(step.title), STRETCH)
         line = row(
             column(face, STRETCH),

@@ -43,6 +43,8 @@ class Draft:
     @property
     def opening(self) -> str:
         """It ends before a line break, which a tokenizer joins to the indent that follows."""
+        if self.target.is_prose:
+            return 'It should say: "'
         return f"```{self.target.language}" + (f"\n{self.begun}" if self.begun else "")
 
     @property
@@ -74,6 +76,9 @@ class Draft:
 
     def _code(self, reply: str) -> tuple[list[str], bool]:
         """The lines so far, and whether the code has ended."""
+        if self.target.is_prose:
+            said, *rest = re.split(r'"(?=\s|$)|\n', reply.lstrip(), maxsplit=1)
+            return [said], bool(rest)
         lines = (self.begun + reply).removeprefix("\n").split("\n")
         for number in range(self.begun.count("\n") + bool(self.begun), len(lines)):
             line, is_finished = lines[number], number < len(lines) - 1
@@ -121,7 +126,9 @@ def draft(repo_map: RepoMap, target: Target, task: str, checked: Checked, angle:
         and (target.name or is_test(target.path))
     ):
         begun = f"{'class' if target.name[:1].isupper() else 'def'} {target.name or 'test'}"
-    if target.kind == "new":
+    if target.is_prose:
+        asked = [prompt("paragraph", **values)]
+    elif target.kind == "new":
         asked = [failure, prompt("tests" if is_test(target.path) else "create", **values)]
     elif size and (target.stub or (angle != "repair" and target.suspected)):
         asked = [failure, prompt("complete", **values)]
@@ -136,35 +143,26 @@ def draft(repo_map: RepoMap, target: Target, task: str, checked: Checked, angle:
 
 
 def _context(repo_map: RepoMap, target: Target, document: Document, task: str) -> str:
-    """The file's imports, and the definitions that the code may need."""
+    """The file's imports, its own class, and the definitions that the code may need."""
     if target.path not in repo_map.outlines or not (target.name or target.kind == "new"):
         return ""
+    own_code = "\n".join(document.lines[target.start : target.end])
+    used = identifiers_in(own_code) | code_names_in(task)
     lines = [line for line in document.lines[:60] if _IMPORT.match(line)][:8]
-    used = identifiers_in("\n".join(document.lines[target.start : target.end])) | code_names_in(
-        task
-    )
     for path in (target.path, *sorted(repo_map.graph[target.path])[:8]):
         text, symbols = lines_of(repo_map.files.text(path)), repo_map.outlines[path].symbols
         for symbol in symbols:
-            own = path == target.path
-            builds = (
-                own
-                and symbol.name in ("__init__", "constructor")
-                and symbols[symbol.parent].name == target.owner
-            )
-            if own and symbol.start == target.start and target.kind != "new":
+            owner = symbols[symbol.parent].name if symbol.parent >= 0 else ""
+            sibling = path == target.path and owner == target.owner and bool(owner or target.stub)
+            code = text[symbol.start : symbol.end]
+            if (path, symbol.name, owner) == (target.path, target.name, target.owner):
                 continue
-            if own and symbol.name == target.owner:
-                lines.append(text[symbol.start])
-            elif builds or symbol.name in used or (own and target.stub and not target.owner):
-                code = text[symbol.start : symbol.end]
-                short = symbol.kind != "type" and len(code) <= (10 if builds else 4)
+            if (path, symbol.name) == (target.path, target.owner):
+                lines.append(code[0])
+            elif sibling or symbol.name in used:
+                short = symbol.kind != "type" and len(code) <= (8 if sibling else 4)
                 lines += code if short else [f"{indent_of(code[0])}{symbol.signature} ..."]
-    return (
-        "\n".join(lines)[:_CONTEXT_CHARACTERS].rpartition("\n")[0]
-        if len("\n".join(lines)) > _CONTEXT_CHARACTERS
-        else "\n".join(lines)
-    )
+    return "\n".join([*lines, ""])[:_CONTEXT_CHARACTERS].rpartition("\n")[0]
 
 
 def _failure(checked: Checked) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from coterie.runtime.squad.protected import is_record
-from coterie.runtime.squad.rewriting.suspects import Place, Sources, suspicion
+from coterie.runtime.squad.rewriting.suspects import FRAME, Place, Sources, suspicion
 from coterie.runtime.squad.rewriting.target import Target, is_stub
 from coterie.runtime.squad.wording import asks_for_tests, asks_to_add
 from coterie.tools.repo.checks import Checked, is_test
@@ -34,15 +34,17 @@ def locate(repo_map: RepoMap, task: str, files: Sequence[str], checked: Checked)
     named = [*dict.fromkeys([*files, *mentioned, *_new_files(repo_map, task)])]
     if asks_for_tests(task):
         return [*_new_test(sources, task, named)]
-    named = [path for path in named if not is_test(path)]
+    named = [path for path in named if not checked.judges_by(path)]
     if named and not language_of(named[0]):
         return [_passage(sources, named[0], task)]
     suspects = suspicion(sources, checked) if checked.output else {}
     targets = [
         *_missing(sources, task, named, checked),
         *_symbols(sources, task, named, suspects),
+        *_outside_functions(sources, checked),
         *(replace(_passage(sources, path, task), score=0.5) for path in named),
     ]
+    targets = [target for target in targets if not checked.judges_by(target.path)]
     best = heapq.nlargest(_MOST_TARGETS, targets, key=lambda target: target.score)
     return [target for target in best if target.score * 3 >= best[0].score]
 
@@ -116,6 +118,18 @@ def _missing(
         yield replace(target, path=path, start=end, end=end)
 
 
+def _outside_functions(sources: Sources, checked: Checked) -> Iterator[Target]:
+    """A traceback that ends in a bad import, or in a line that does not parse."""
+    for name, line in FRAME.findall(checked.output)[-1:]:
+        for path, outline in sources.map.outlines.items():
+            number = int(line) - 1
+            inside = any(
+                s.kind == "function" and s.start <= number < s.end for s in outline.symbols
+            )
+            if f"/{name}".endswith(f"/{path}") and (not inside or "SyntaxError" in checked.output):
+                yield replace(_around(path, sources.lines(path), number), suspected=True, score=12)
+
+
 def _new_test(sources: Sources, task: str, named: Sequence[str]) -> Iterator[Target]:
     tests = {path: outline for path, outline in sources.map.outlines.items() if is_test(path)}
     relevant = relevance(tests, task)
@@ -141,13 +155,17 @@ def _passage(sources: Sources, path: str, task: str) -> Target:
     if len(lines) <= _WINDOW_LINES and not any("```" in line for line in lines):
         return Target(path, 0, len(lines), "lines", named=True, score=1)
     words = words_in(task)
-    start = end = max(range(len(lines)), key=lambda n: len(words & words_in(lines[n])))
+    best = max(range(len(lines)), key=lambda n: len(words & words_in(lines[n])))
+    return replace(_around(path, lines, best), named=True, score=1)
 
+
+def _around(path: str, lines: list[str], number: int) -> Target:
     def joins(number: int) -> bool:
         return 0 <= number < len(lines) and lines[number].strip()[:3] not in ("", "```")
 
+    start = end = min(number, len(lines) - 1)
     while joins(start - 1) and end - start < _WINDOW_LINES // 2:
         start -= 1
     while joins(end + 1) and end - start < _WINDOW_LINES:
         end += 1
-    return Target(path, start, end + 1, "lines", named=True, score=1)
+    return Target(path, start, end + 1, "lines")

@@ -14,6 +14,7 @@ from dataclasses import replace
 
 from coterie.runtime.models.seam import ContextOverflowError, Sampling
 from coterie.runtime.squad.mind import Mind
+from coterie.runtime.squad.prompts import paragraphs, prompt
 from coterie.runtime.squad.rewriting.draft import Angle, Draft, draft, essence
 from coterie.runtime.squad.rewriting.locate import locate
 from coterie.runtime.squad.rewriting.target import Target
@@ -25,6 +26,7 @@ from coterie.tools.repo.files import Document
 _WIDTH = 16  # llama.cpp's CPU kernels are fastest on sixteen rows.
 _HOTTEST = 1.2
 _VARIED = Sampling(temperature=0.8, top_p=0.95, top_k=0, min_p=0.02)
+_SHORT_LINES = 20
 _SLOW_CHECK_S = 3
 _HANG_S = 2  # A version that takes this much longer than four times the usual has hung.
 
@@ -32,17 +34,18 @@ _HANG_S = 2  # A version that takes this much longer than four times the usual h
 class Search:
     """`checked` is always the checks' result for the files as they are."""
 
-    def __init__(self, mind: Mind, task: str, files: Sequence[str], checked: Checked) -> None:
+    def __init__(
+        self, mind: Mind, task: str, context: str, files: Sequence[str], checked: Checked
+    ) -> None:
         self._mind, self._job, self._desk = mind, mind.job, mind.job.desk
         self._task, self._files, self.checked = task, files, checked
+        self._context = context
         self._seen: set[str] = set()
         self._visits: Counter[str] = Counter()
         self._tried = 0
         self.labels: list[str] = []  # Of what was changed.
-        earlier = [
-            step for step in self._job.run.current_steps if step.stage == self._job.step.stage
-        ]
-        self._attempt = sum(not step.ok or bool(step.files) for step in earlier[:-1])
+        steps, own = self._job.run.current_steps, self._job.step
+        self._attempt = sum((s.stage, s.title) == (own.stage, own.title) for s in steps) - 1
 
     async def targets(self, task: str | None = None) -> list[Target]:
         repo_map = await self._desk.map()
@@ -65,7 +68,8 @@ class Search:
                     await self._edit(target, part, deadline, once=once)
         while self.checked.output and (targets := await self.targets()):
             if not whole:
-                targets = [t for t in targets if t.suspected and (t.named or t.path in self._files)]
+                own = (t for t in targets if t.suspected and (t.named or t.path in self._files))
+                targets = [t for t in own if not self.labels or t.stub]
             if not targets or (self._tried and time.monotonic() > deadline):
                 return
             await self._improve(targets, deadline, once=once)
@@ -84,9 +88,10 @@ class Search:
         target = max(targets, key=lambda each: each.score / (1 + self._visits[each.label]))
         visit = self._visits[target.label]
         self._visits[target.label] += 1
-        angles: list[Angle] = (
-            ["afresh", "informed"] if target.stub else ["repair", "informed", "afresh"]
-        )
+        angles: list[Angle] = ["afresh", "informed"]
+        if not target.stub:  # Writing a long function anew would lose what no test holds it to.
+            short = target.end - target.start <= _SHORT_LINES
+            angles = ["informed", "repair", "afresh"] if short else ["repair"]
         question = await self._draft(
             target, self._task, angles[(visit + self._attempt) % len(angles)]
         )
@@ -103,6 +108,9 @@ class Search:
     async def _draft(self, target: Target, task: str, angle: Angle) -> Draft:
         if target.path not in self._job.step.files:
             self._job.step.files.append(target.path)
+        whole = self._context or self._task
+        if task != whole:
+            task = paragraphs(prompt("context", task=whole), f"Your part: {task}")
         return await self._desk.do(draft, await self._desk.map(), target, task, self.checked, angle)
 
     async def _choose(
@@ -140,7 +148,9 @@ class Search:
     ) -> Checked | None:
         desk, before = self._desk, self.checked
         tree = await desk.do(desk.tree.snapshot)
-        limit_s = min(_HANG_S + 4 * before.seconds, self._job.run.check_seconds)
+        limit_s = min(
+            _HANG_S + 4 * (_HANG_S if before.hung else before.seconds), self._job.run.check_seconds
+        )
         with suppress(CoterieError):  # The file's encoding lacks a character of the reply.
             await desk.do(desk.files.write, question.target.path, document)
             focus = _focus(before)
@@ -162,7 +172,7 @@ class Search:
             writing.add(asyncio.create_task(self._mind.write(request, question.is_whole)))
 
         try:
-            await self._mind.prepare(request)
+            await self._mind.model.prepare(request)  # Once, for all of them.
             for _ in range(width):
                 begin_one()
             count -= width

@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from coterie.tools.repo.checks import Checked, is_test
+from coterie.tools.repo.checks import Checked
 from coterie.tools.repo.map.outline import Symbol
 from coterie.tools.repo.map.ranking import identifiers_in, names_file
 from coterie.tools.repo.map.repo_map import RepoMap
@@ -14,7 +14,7 @@ Place = tuple[str, Symbol]
 _DEPTH = 4
 _MOST_FILES = 200
 _MOST_TESTS = 200
-_FRAME = re.compile(r"""([\w./-]+\.\w+)(?:", line |:)(\d+)""")
+FRAME = re.compile(r"""([\w./-]+\.\w+)(?:", line |:)(\d+)""")
 _SCRIPT_TEST = re.compile(r"(?m)^[ \t]*(?=(?:test|it)(?:\.\w+)?\()")
 
 
@@ -37,7 +37,7 @@ class Sources:
 def suspicion(sources: Sources, checked: Checked) -> dict[Place, float]:
     """Ochiai's measure on the calls that the text shows, and a bonus for a traceback's frames."""
     repo_map, output = sources.map, checked.output
-    tests = [path for path in repo_map.outlines if is_test(path)]
+    tests = [path for path in repo_map.outlines if checked.judges_by(path)]
     failing_names = "\n".join(checked.failing)
     files = [path for path in tests if names_file(output, path)] or tests
     cases = [case for path in files[:20] for case in _cases(sources, path, failing_names)]
@@ -56,12 +56,12 @@ def suspicion(sources: Sources, checked: Checked) -> dict[Place, float]:
         place: count / math.sqrt(failures * (count + reached[False][place]))
         for place, count in reached[True].items()
     }
-    for name, line in set(_FRAME.findall(output)):
+    for name, line in set(FRAME.findall(output)):
         for path in (p for p in repo_map.outlines if f"/{name}".endswith(f"/{p}")):
             for symbol in repo_map.outlines[path].symbols:
                 if symbol.start < int(line) <= symbol.end:
                     scores[path, symbol] = min(scores.get((path, symbol), 0.5) + 0.3, 1.3)
-    return {place: score for place, score in scores.items() if not is_test(place[0])}
+    return {place: score for place, score in scores.items() if not checked.judges_by(place[0])}
 
 
 def _cases(sources: Sources, path: str, failing: str) -> Iterable[tuple[str, bool]]:

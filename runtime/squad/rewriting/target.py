@@ -31,6 +31,10 @@ class Target:
         return f"{self.name} in {self.path}" if self.name else self.path
 
     @property
+    def is_prose(self) -> bool:
+        return self.kind == "new" and self.path.lower().endswith((".md", ".rst", ".txt"))
+
+    @property
     def language(self) -> str:
         return language.name if (language := language_of(self.path)) else ""
 

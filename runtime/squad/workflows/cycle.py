@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Annotated
 
@@ -19,7 +20,7 @@ from coterie.runtime.squad.moves import (
     guard_tests,
     when_stuck,
 )
-from coterie.runtime.squad.planning import make_plan, plan_text, task_of
+from coterie.runtime.squad.planning import brief_for, make_plan, plan_text
 from coterie.runtime.squad.prompts import listed, paragraphs, prompt
 from coterie.runtime.squad.records.memory import Memory, write_plan, write_solution
 from coterie.runtime.squad.review import review
@@ -34,13 +35,12 @@ _Lines = Annotated[list[Annotated[str, Field(max_length=300)]], Field(max_length
 async def cycle(engine: Engine) -> Status:
     checked = await baseline(engine, "Plan")
     plan = await _verified_plan(engine, checked)
-    for number, todo in enumerate(plan.todos):
-        last = number == len(plan.todos) - 1
-        brief = Brief(task_of(todo, plan, engine.wish.text), checked, todo.files, whole=last)
+    for number in range(len(plan.todos)):
+        brief = brief_for(plan, number, engine.wish, checked)
         attempts, checked = await _verified_work(engine, brief)
         await _compound(engine, number, brief, attempts)
         await _push(engine)
-    await engine.step("Done", "Done")
+    await engine.step("Done", "Finish the run")
     return "passed"
 
 
@@ -84,7 +84,7 @@ async def _verified_work(engine: Engine, brief: Brief) -> tuple[list[Step], Chec
         checked, findings = tested.checked or before, blocking(*verdicts)
         if not findings or await _is_waived(engine, stage, attempt, findings, may_skip=tested.ok):
             break
-        brief = Brief(brief.task, checked, brief.files, findings, brief.whole)
+        brief = replace(brief, checked=checked, findings=findings)
     return steps, checked
 
 

@@ -6,8 +6,8 @@ from functools import partial
 
 from coterie.runtime.squad.engine import Engine, Member
 from coterie.runtime.squad.job import Job
-from coterie.runtime.squad.moves import Brief, Ended, baseline, blocking, build, gate, guard_tests
-from coterie.runtime.squad.planning import make_plan, task_of
+from coterie.runtime.squad.moves import Ended, baseline, blocking, build, gate, guard_tests
+from coterie.runtime.squad.planning import brief_for, make_plan
 from coterie.runtime.squad.prompts import prompt
 from coterie.runtime.squad.review import review
 from coterie.runtime.squad.state import TIERS, Finding, Goal, Plan, Question, Rerun, Status, Step
@@ -86,11 +86,8 @@ class _Pipeline:
             await self.plan()
 
     async def execute(self, order: int) -> None:
-        engine, todo = self._engine, self._plan.todos[order]
-        task = task_of(todo, self._plan, engine.wish.text)
-        brief = Brief(
-            task, self._checked, todo.files, self._findings, whole=order == self.orders[-1]
-        )
+        engine = self._engine
+        brief = brief_for(self._plan, order, engine.wish, self._checked)
         for tier in range(
             min(_TIER_OF_CLASS[self._plan.judgment] + self._raised["Executor"], _TOP), _TOP + 1
         ):
@@ -98,7 +95,9 @@ class _Pipeline:
                 engine,
                 "Execute",
                 self._member(_EXECUTORS[tier], "executor" if tier else "mechanical", tier),
-                replace(brief, may_refuse=tier < _TOP, mechanical=not tier),
+                replace(
+                    brief, findings=self._findings, may_refuse=tier < _TOP, mechanical=not tier
+                ),
                 record=partial(self._log.executor, order),
                 tools=self._delegation(tier),
             )

@@ -100,7 +100,8 @@ class _Crew:
         if len(assignments) == 1:
             return [await self._build(assignments[0][0], Brief(wish.text, before, wish.files))]
         briefs = [
-            (seat, Brief(todo.title, before, todo.files, whole=False)) for seat, todo in assignments
+            (seat, Brief(todo.title, before, todo.files, context=wish.text, whole=False))
+            for seat, todo in assignments
         ]
         built = await together(
             [build(engine, "Build", self._member(s), b, access="apart") for s, b in briefs]

@@ -164,7 +164,9 @@ async def test_a_hanging_test_is_stopped(squad, root):
     commit(root, {".squad/coterie.toml": 'check_seconds = 1\nchecks = "sleep 100 & wait"\n'})
     squad.script()
     run = await squad.run(checks=())
-    assert (run.status, "still running after 1 s" in run.checked.summary) == ("needs_human", True)
+    assert "still running after 1 s" in run.question.text
+    run = await squad.resume(run, answer="fix")
+    assert (run.status, run.checked.hung, len(builders(run))) == ("needs_human", True, 3)
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,6 @@ from coterie.tools.repo.files import Document
 from tests.support.repos import commit, git
 from tests.support.squads import BROKEN, PROJECT, TIERS, builders
 
-WORDS = [" fix it.\n"]
-
 
 def returns(code):
     return f"\n    return {code}\n```"
@@ -70,9 +68,17 @@ async def test_javascript_and_a_part_that_no_test_judges(squad, root):
     run = await squad.run("Fix `sum` in m.js", checks=["node --test"])
     assert squad.file(run, "m.js") == module.replace("return 0", "return a + b").strip()
 
-    squad.script(tools=False, code=["\nRun it with node.\n```"])
+    squad.script(tools=False, words=['Run it with node." I hope this helps.'])
     run = await squad.run("Add a line on running it to README.md", checks=["true"])
     assert squad.file(run, "README.md") == PROJECT["README.md"] + "\nRun it with node."
+
+
+async def test_a_line_that_does_not_parse_is_rewritten_and_a_checking_script_is_not(squad, root):
+    script = "import calc\ndef check():\n    assert calc.LIMIT == 2\ncheck()\n"
+    commit(root, {"calc.py": f"LIMIT = (2\n\n{BROKEN}", "check.py": script})
+    squad.script(tools=False, code=["\nLIMIT = 2\n```"])
+    run = await squad.run("Make check.py pass", checks=["python3 -S check.py"])
+    assert (run.status, squad.file(run, "calc.py")) == ("passed", f"LIMIT = 2\n\n{BROKEN}".strip())
 
 
 async def test_the_user_is_asked_when_nothing_says_where(squad):
@@ -85,7 +91,7 @@ async def test_the_user_is_asked_when_nothing_says_where(squad):
 async def test_a_reviewers_call_that_worked_before_and_crashes_now_blocks(squad):
     probes = ["1, 0)\n"] * 6
     versions = [returns("a + b + 0 // b"), *probes, returns("a + b"), *probes]
-    squad.script(tools=False, code=versions, words=WORDS)
+    squad.script(tools=False, code=versions)
     run = await squad.run(workflow="cycle")
     [found] = {f.text for step in run.steps for f in step.findings if f.severity == "CRITICAL"}
     assert found.startswith("`add(1, 0)` raises ZeroDivisionError")
@@ -93,7 +99,7 @@ async def test_a_reviewers_call_that_worked_before_and_crashes_now_blocks(squad)
 
 
 async def test_the_mechanical_executor_refuses_what_takes_a_search(squad):
-    squad.script(tools=False, code=[returns("a * b"), returns("a + b")], words=WORDS)
+    squad.script(tools=False, code=[returns("a * b"), returns("a + b")])
     run = await squad.run("Fix the typo in `add`", tiers=TIERS)
     assert builders(run) == ["squad-executor-mechanical", "squad-executor"]
 
