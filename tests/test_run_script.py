@@ -36,6 +36,7 @@ class Machine:
         for name in UTILITIES.split():
             (self.stubs / name).symlink_to(shutil.which(name))
         self.has({"uv": UV, "python3": "echo python3", "c++": "", "uname": "echo Linux"})
+        self.has({"git": "", "bwrap": ""})
         self.has({"built": '[ -e "$STUBS/llama" ]', "coterie": 'pwd; printf "<%s>" "$@"; cat'})
 
     def has(self, programs):

@@ -73,7 +73,7 @@ class _Tool:
             raise CoterieError(f"The tool {name} has no docstring. Say in one what it does.")
         try:
             self._arguments = _arguments_model(function, doc)
-            schema = self._arguments.model_json_schema(schema_generator=_CompactSchema)
+            schema = self._arguments.model_json_schema(schema_generator=CompactSchema)
         except (PydanticUserError, NameError) as error:
             raise CoterieError(
                 f"The tool {name} has a parameter type that JSON cannot carry. "
@@ -113,7 +113,7 @@ def _arguments_model(
     return create_model(function.__name__, **fields)
 
 
-class _CompactSchema(GenerateJsonSchema):
+class CompactSchema(GenerateJsonSchema):
     """Leaves out whatever costs prompt tokens and tells the model nothing."""
 
     def sort(self, value: JsonSchemaValue, parent_key: str | None = None) -> JsonSchemaValue:

@@ -50,6 +50,7 @@ def run(args: argparse.Namespace) -> int:
         "llama.cpp": _llama_cpp,
         "Window": _window,
         "Audio": _audio,
+        "Squads": _squads,
         "History": _history,
     }
     failed = [topic for topic, check in checks.items() if not _passes(topic, check(app))]
@@ -175,6 +176,17 @@ def _audio(app: Coterie) -> Findings:
             yield "ok", f"{name} is intact: {app.library.verify(name, lambda _: None).path}"
         except CoterieError as error:
             yield "note", str(error)
+
+
+def _squads(app: Coterie) -> Findings:
+    from coterie.tools.repo.sandbox import system_sandbox
+
+    if not shutil.which("git"):
+        yield "note", "Repositories need git. Run `./run setup`."
+    if kind := system_sandbox():
+        yield "ok", f"commands run under {kind}"
+    else:
+        yield "note", "No sandbox works here, so each command needs approval. Install bubblewrap."
 
 
 def _history(app: Coterie) -> Findings:

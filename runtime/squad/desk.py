@@ -12,11 +12,11 @@ from coterie.tools.repo.worktree import Worktree
 
 
 class Desk:
-    """Making one blocks. `thread` does the run's work on files, one thing at a time."""
+    """`thread` does the run's work on files, one thing at a time."""
 
-    def __init__(self, tree: Worktree, private: Path, map_cache: Path, thread: Executor) -> None:
+    def __init__(self, tree: Worktree, sandbox: Sandbox, map_cache: Path, thread: Executor) -> None:
         self.tree, self.files = tree, tree.files
-        self.sandbox = Sandbox(tree, private)
+        self.sandbox = sandbox
         self._map_cache, self._thread = map_cache, thread
 
     async def do[**P, T](self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:

@@ -23,6 +23,7 @@ from coterie.runtime.squad.state import YOU, Lesson, Question, Run, Step, Wish, 
 from coterie.runtime.squad.store import RunStore
 from coterie.runtime.squad.team_settings import TeamSettings
 from coterie.tools.repo.checkout import Checkout
+from coterie.tools.repo.sandbox import Sandbox
 from coterie.tools.repo.worktree import ConflictError, Worktree, remove_worktree
 
 # "apart" is a writer with a worktree of its own, whose work is merged when it ends.
@@ -82,13 +83,19 @@ class Engine:
         """Make or find the worktree, and settle what has happened in it since the last step."""
         run = self.run
         assert run.head
-        self.desk = await self.do(self._desk_at, "work", run.head, run.branch)
+        self.desk = await self.do(self._desk_at, "work", run.head)
         await self.do(self.desk.tree.clear_stale_locks)
         await self.do(take_stock, run, self.desk.tree)
         await self.save()
 
-    def close(self) -> None:
-        self._thread.shutdown(wait=False)
+    async def close(self) -> None:
+        try:
+            if hasattr(self, "desk"):
+                await self.do(drop_unfinished, self.run, self.desk.tree)
+                await self.do(self.desk.tree.release_branch)
+        finally:
+            await self.do(self.store.save, self.run)
+            self._thread.shutdown(wait=False)
 
     async def step(
         self,
@@ -108,10 +115,8 @@ class Engine:
         key = f"{stem}/{self._taken[stem]}"
         if done := next((step for step in self.run.steps if step.key == key), None):
             return done
-        step, began = (
-            Step(key, stage, headline(title, 100), self.run.head or "", name),
-            time.monotonic(),
-        )
+        step = Step(key, stage, headline(title, 100), self.run.head or "", name)
+        began = time.monotonic()
         self.run.steps.append(step)
         await self.save()
         desk = self.desk
@@ -171,12 +176,8 @@ class Engine:
         if self.run.workflow == "pipeline":  # The user confirmed these, so nothing overrides them.
             return member.model
         roles = self.means.settings.roles
-        return (
-            roles.get(member.name.casefold())
-            or roles.get(member.role.casefold())
-            or member.model
-            or None
-        )
+        chosen = roles.get(member.name.casefold()) or roles.get(member.role.casefold())
+        return chosen or member.model or None
 
     async def _settle(
         self, job: Job, record: Callable[[Step], object] | None, subject: str
@@ -205,9 +206,10 @@ class Engine:
             head = await self.do(lambda: self.desk.tree.head)
         step.outcome, step.commit, self.run.head = outcome, head if head != before else None, head
 
-    def _desk_at(self, name: str, commit: str, branch: str | None = None) -> Desk:
-        tree = Worktree(self.checkout, self.folder / name, commit, branch)
-        return Desk(tree, self.folder / "private", self.store.folder / "map.json", self._thread)
+    def _desk_at(self, name: str, commit: str) -> Desk:
+        tree = Worktree(self.checkout, self.folder / name, commit)
+        sandbox = Sandbox(tree, self.folder / "private", self.run.checks)
+        return Desk(tree, sandbox, self.store.folder / "map.json", self._thread)
 
 
 def drop_unfinished(run: Run, tree: Worktree) -> None:
@@ -218,10 +220,12 @@ def drop_unfinished(run: Run, tree: Worktree) -> None:
 
 
 def take_stock(run: Run, tree: Worktree) -> None:
-    """Commit what the user has edited in the worktree, which no check has seen. Blocks."""
+    """Take in what the user has edited, in the worktree or on the branch. Blocks."""
     drop_unfinished(run, tree)
-    if (head := tree.commit("Edits by hand")) != run.head:
-        run.head = head
+    tree.commit("Edits by hand")
+    tree.take_branch(run.branch or "")
+    if tree.head != run.head:
+        run.head = tree.head
         if run.status == "passed":
             run.status, run.note = "needs_human", "It was edited by hand. Resume it to check it."
 

@@ -26,8 +26,9 @@ from coterie.runtime.models.seam import (
 )
 from coterie.runtime.squad.job import Job
 from coterie.runtime.squad.knowledge import briefing
+from coterie.runtime.squad.prompts import paragraphs, prompt
 from coterie.storage.messages import Text, ToolCall, Usage
-from coterie.tools.native import NativeTools
+from coterie.tools.native import CompactSchema, NativeTools
 from coterie.tools.toolbox import Toolbox
 
 _TOOL_ROUNDS = 40
@@ -102,7 +103,9 @@ class Mind:
 
     async def fill[Form: BaseModel](self, form: type[Form], text: str) -> Form | None:
         """None if the model does not give one."""
-        request = replace(self.request(text), schema=form.model_json_schema())
+        schema = form.model_json_schema(schema_generator=CompactSchema)
+        shape = prompt("form", schema=json.dumps(schema, separators=(",", ":")))
+        request = replace(self.request(paragraphs(text, shape)), schema=schema)
         for _ in range(_FORM_TRIES):
             with suppress(ValidationError, ContextOverflowError):
                 return form.model_validate_json(await self.write(request) or "")

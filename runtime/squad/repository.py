@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from coterie.runtime.squad.engine import Engine, Means
+from coterie.runtime.squad.outset import CHANGES
 from coterie.runtime.squad.records.log import logged_plan
-from coterie.runtime.squad.sitting import CHANGES, Sitting, understood
+from coterie.runtime.squad.sitting import Sitting, understood
 from coterie.runtime.squad.state import Lesson, Mode, Run, Wish, Workflow
 from coterie.runtime.squad.store import RunStore
 from coterie.runtime.squad.team_settings import team_settings

@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from coterie.runtime.squad.engine import take_stock
+from coterie.runtime.squad.outset import filters_question
 from coterie.runtime.squad.prompts import listed, paragraphs
 from coterie.runtime.squad.protected import is_record
 from coterie.runtime.squad.records import log
 from coterie.runtime.squad.records.memory import MEMORY, Memory
 from coterie.runtime.squad.repository import Repository
-from coterie.runtime.squad.sitting import filters_question
 from coterie.runtime.squad.state import YOU, Run, headline
 from coterie.storage.errors import CoterieError
 from coterie.tools.repo.checkout import Checkout
@@ -193,9 +193,13 @@ def _opened(repository: Repository, run_id: str) -> Iterator[tuple[Run, Worktree
             raise CoterieError(f"The run {run.id} has no work yet.")
         tree = _worktree(repository, run)
         take_stock(run, tree)
-        repository.store.save(run)
-        yield run, tree
-        repository.store.save(run)
+        try:
+            repository.store.save(run)
+            yield run, tree
+            repository.store.save(run)
+        finally:
+            if run.fate == "open":
+                tree.release_branch()
 
 
 def _worktree(repository: Repository, run: Run) -> Worktree:
@@ -206,9 +210,7 @@ def _worktree(repository: Repository, run: Run) -> Worktree:
                 "The repository's git filters have changed. Resume the run to allow them."
             )
         checkout.git.muted.clear()
-    return Worktree(
-        checkout, repository.store.folder_of(run.id) / "work", run.head or "", run.branch
-    )
+    return Worktree(checkout, repository.store.folder_of(run.id) / "work", run.head or "")
 
 
 def _settle_records(tree: Worktree, run: Run, paths: Sequence[str]) -> bool:

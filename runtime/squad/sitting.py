@@ -2,21 +2,19 @@
 
 import asyncio
 import logging
-import shutil
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import ExitStack
 
-from coterie.runtime.squad.engine import Engine, drop_unfinished
+from coterie.runtime.squad.engine import Engine
 from coterie.runtime.squad.moves import Ended, gate
+from coterie.runtime.squad.outset import set_out
 from coterie.runtime.squad.protected import is_record
-from coterie.runtime.squad.records import roster
-from coterie.runtime.squad.state import TIERS, Question, Run, Status, Workflow, headline
+from coterie.runtime.squad.state import Question, Run, Status, Workflow
 from coterie.runtime.squad.workflows.cycle import cycle
 from coterie.runtime.squad.workflows.pipeline import pipeline
 from coterie.runtime.squad.workflows.team import team
 from coterie.runtime.turn import describe_failure
 from coterie.storage.errors import CoterieError
-from coterie.tools.repo.files import Files
 
 logger = logging.getLogger(__name__)
 
@@ -26,12 +24,6 @@ WORKFLOWS: dict[Workflow, Callable[[Engine], Awaitable[Status]]] = {
     "pipeline": pipeline,
 }
 _PASSED_AS_BEFORE = "The checks pass, as they did before. None shows that this works, so read it."
-CHANGES = "changes"  # Among a run's answers: one of these, given before it was asked.
-_DIRTY = {
-    "include": "Include them in the run",
-    "leave": "Leave them out",
-    "commit": "Commit them first",
-}
 
 
 class Sitting:
@@ -81,26 +73,16 @@ class Sitting:
                 run.status = "needs_human"
                 run.note = self.error = describe_failure(error)
             try:
-                if hasattr(engine, "desk"):
-                    await engine.do(drop_unfinished, run, engine.desk.tree)
-                await engine.do(engine.store.save, run)
+                await engine.close()
             except (CoterieError, OSError) as error:
                 run.note = self.error = str(error)
-            finally:
-                engine.close()
         asyncio.get_running_loop().call_soon(engine.tell)
 
     async def _go(self) -> tuple[Status, str]:
         engine, run = self._engine, self.run
         run.status, run.note, run.question = "running", "", None
         await engine.save()
-        await self._agree_to_filters()
-        if run.workflow == "pipeline":
-            await self._confirm_tiers()
-        if run.head is None:
-            await self._branch_off()
-        await engine.open()
-        await engine.do(self._bring_ignored_team)
+        await set_out(engine, self._tiers)
         status = await WORKFLOWS[run.workflow](engine)
         if status == "planned":
             return status, "The plan is ready. Execute its next work order when you agree."
@@ -127,83 +109,6 @@ class Sitting:
             as_before = first and first.passed and run.mode != "accept"
             return "passed", _PASSED_AS_BEFORE if as_before else "The checks pass."
         return "failed", "The checks fail since the edits by hand."
-
-    async def _agree_to_filters(self) -> None:
-        """Without them, git-crypt's files would be committed in the clear."""
-        git = self._engine.checkout.git
-        if commands := await self._engine.do(git.configured_commands):
-            question = filters_question(commands)
-            if await self._engine.ask(question, "start") != "allow":
-                del self.run.answers[question.keyed("start").key]
-                raise Ended("The repository's git filters were not allowed.")
-            git.muted.clear()
-
-    async def _confirm_tiers(self) -> None:
-        engine, settings = self._engine, self._engine.means.settings
-        wanted = {
-            t: self._tiers.get(t) or self.run.tiers.get(t) or getattr(settings, t)
-            for t in TIERS[::-1]
-        }
-        for tier, name in wanted.items():  # A model that is missing stops the run here.
-            wanted[tier] = name or (await engine.do(engine.means.model, None)).name
-            await engine.do(engine.means.model, name or None)
-        if not all(self._tiers.get(tier) for tier in TIERS):
-            question = Question(
-                "Use these models?",
-                {"yes": "Use them", "stop": "Stop"},
-                "\n".join(f"{tier}: {name}" for tier, name in wanted.items()),
-            )
-            if await engine.ask(question, "tiers", remember=False) != "yes":
-                raise asyncio.CancelledError
-        self.run.tiers = wanted
-
-    async def _branch_off(self) -> None:
-        engine, run, checkout = self._engine, self.run, self._engine.checkout
-        changes = await engine.do(checkout.changes)
-        ours = [path for path in changes if await engine.do(self._is_team_file, path)]
-        choice = "leave"
-        if theirs := [path for path in changes if path not in ours]:
-            shown = "\n".join(theirs[:30] + [f"and {len(theirs) - 30} more"] * (len(theirs) > 30))
-            question = Question("You have uncommitted changes.", _DIRTY, shown)
-            choice = run.answers.get(CHANGES) or await engine.ask(question, "start")
-        run.base_branch = await engine.do(checkout.require_ready)
-        message = f"Changes made before “{headline(run.task, 50)}”"
-        if choice == "commit":
-            base = await engine.do(checkout.commit_changes, changes, message)
-        elif included := changes if choice == "include" else ours:
-            base = run.snapshot = await engine.do(checkout.snapshot, included, message)
-        else:
-            base = await engine.do(lambda: checkout.head)
-        run.base, run.head, run.branch = base, base, f"coterie/{run.id}"
-        await engine.save()
-
-    def _is_team_file(self, path: str) -> bool:
-        """What `squad init` or the charter editor wrote always goes along, unasked."""
-        if path not in (".gitignore", ".gitattributes"):
-            return is_record(path)
-        checkout = self._engine.checkout
-        before = (checkout.git.maybe("cat-file", "blob", f"HEAD:{path}") or "").splitlines()
-        return all(
-            map(
-                roster.is_team_line, set(before) ^ set(Files(checkout.root).read_or_new(path).lines)
-            )
-        )
-
-    def _bring_ignored_team(self) -> None:
-        source, tree = self._engine.checkout.root / ".squad", self._engine.desk.tree
-        self.run.records_ignored = any(
-            map(tree.is_ignored, (".squad/team.md", ".pi/workflow-memory.json"))
-        )
-        if source.is_dir() and not (tree.root / ".squad").exists() and self.run.records_ignored:
-            shutil.copytree(source, tree.root / ".squad", symlinks=True)
-
-
-def filters_question(commands: Mapping[str, str]) -> Question:
-    return Question(
-        "This repository has git run these commands on its files, outside the sandbox.",
-        {"allow": "Allow them for this run", "stop": "Stop"},
-        "\n".join(f"{key} = {value}" for key, value in commands.items()),
-    )
 
 
 def understood(question: Question, text: str) -> str:

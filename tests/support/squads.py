@@ -30,6 +30,7 @@ _FORMS = {
     "lessons": {"patterns": ["Test each operator"], "gotchas": [], "decisions": []},
     "words": " fix it.\n",
 }
+_FORM_BY_FIELD = {next(iter(form)): kind for kind, form in _FORMS.items() if kind != "words"}
 
 
 def call(name, /, **arguments):
@@ -80,7 +81,9 @@ class Script:
 
     async def reply(self, request, model):
         if request.schema:
-            form = self.take(request.schema["title"][1:-4].lower(), request, model)
+            form = self.take(
+                _FORM_BY_FIELD[next(iter(request.schema["properties"]))], request, model
+            )
             return Text(form if isinstance(form, str) else json.dumps(form))
         if not request.tools:
             return Text(self.take("code" if "```" in request.opening else "words", request, model))

@@ -95,7 +95,7 @@ class Checked:
 
     def improves_on(self, before: Checked) -> bool:
         return self.failing < before.failing or (
-            bool(before.undefined) and self.undefined != before.undefined
+            bool(before.undefined) and self.undefined != before.undefined and not self.hung
         )
 
     def breaks_nothing_in(self, before: Checked) -> bool:

@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -35,12 +36,12 @@ def system_sandbox() -> Kind | None:
 class Sandbox:
     """`private` is the run's own folder, for temporary files and installed packages."""
 
-    def __init__(self, tree: Worktree, private: Path) -> None:
+    def __init__(self, tree: Worktree, private: Path, checks: Sequence[str] = ()) -> None:
         self.kind = system_sandbox()
         self._tree, self._private, self._checkout = tree, private, tree.checkout.root
         self._borrowed = toolchains.borrowed_from(tree.checkout, tree.submodules)
         self.programs = toolchains.program_folders(self._checkout, self._borrowed)
-        self._readable = toolchains.readable(self._checkout, self.programs)
+        self._readable = toolchains.readable(self._checkout, self.programs, checks)
         self._git_folder = self._checkout / tree.checkout.git("rev-parse", "--git-common-dir")
         self.python_packages = private / "python"
         self.node_packages = private / "node" / "node_modules"

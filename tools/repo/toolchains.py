@@ -16,6 +16,7 @@ _IN_HOME = """
     .pub-cache/hosted .pyenv .rbenv .rustup .sdkman/candidates .volta/tools go/pkg/mod
 """
 _BESIDE_PROGRAMS = ("lib", "lib64", "libexec", "include")
+_SCRIPTS = (".py", ".sh", ".js", ".mjs")
 _VARIABLES = re.compile(
     r"LANG|LC_\w+|TZ|USER|(JAVA|CARGO|RUSTUP|VOLTA)_HOME|(PYENV|RBENV)_(ROOT|VERSION)|GOROOT"
     r"|RUSTUP_TOOLCHAIN|CONDA_PREFIX|VIRTUAL_ENV|DEVELOPER_DIR|SDKROOT"
@@ -55,11 +56,13 @@ def program_folders(root: Path, borrowed: Sequence[str]) -> list[Path]:
     return [*own, *(Path(entry) for entry in os.get_exec_path() if entry.startswith("/"))]
 
 
-def readable(root: Path, programs: Sequence[Path]) -> list[Path]:
-    """The installations that the programs on PATH belong to, outside the checkout."""
+def readable(root: Path, programs: Sequence[Path], checks: Sequence[str]) -> list[Path]:
+    """The installations of the programs on PATH and of those that the checks give by path."""
     home = Path.home()
     wanted = [*map(Path, SYSTEM), *(home / name for name in _IN_HOME.split())]
-    for folder in programs:
+    named = [Path(word) for word in re.findall(r"(?<![\w./])/[^\s'\";&|]+", " ".join(checks))]
+    wanted += [path for path in named if path.suffix in _SCRIPTS]
+    for folder in (*programs, *(path.parent for path in named if path.parent.name == "bin")):
         wanted += _installation(folder, home)
         for python in folder.glob("python3"):  # A virtual environment's is a chain of links.
             while python.is_symlink() and python.exists():

@@ -20,16 +20,13 @@ class ConflictError(CoterieError):
 
 
 class Worktree:
-    def __init__(self, checkout: Checkout, root: Path, commit: str, branch: str | None = None):
-        """Opens the worktree at `root`, or makes it. A new branch starts at `commit`."""
+    def __init__(self, checkout: Checkout, root: Path, commit: str) -> None:
+        """Opens the worktree at `root`, or makes it at `commit`."""
         self.checkout, self.root = checkout, root
         if not self._is_whole():
             remove_worktree(checkout, root)
             root.parent.mkdir(parents=True, exist_ok=True)
-            if branch and not checkout.git.maybe("rev-parse", "--verify", f"refs/heads/{branch}"):
-                checkout.git("branch", "--no-track", branch, commit)
-            where = (str(root), branch) if branch else ("--detach", str(root), commit)
-            checkout.git("worktree", "add", "--quiet", *where)
+            checkout.git("worktree", "add", "--quiet", "--detach", str(root), commit)
         self.git_folder = Path(Git(root)("rev-parse", "--absolute-git-dir"))
         self.git = checkout.git.using(root, GIT_DIR=str(self.git_folder), GIT_WORK_TREE=str(root))
 
@@ -44,6 +41,21 @@ class Worktree:
     @cached_property
     def files(self) -> Files:
         return Files(self.root, self.submodules)
+
+    def take_branch(self, branch: str) -> None:
+        """Commits go to the branch from now on. What others have added to it is merged first."""
+        ref = f"refs/heads/{branch}"
+        holder = self.git("for-each-ref", "--format=%(worktreepath)", ref)
+        if holder and Path(holder).resolve() != self.root.resolve():
+            raise CoterieError(f"{branch} is checked out in {holder}. Switch away from it first.")
+        if tip := self.git.maybe("rev-parse", "--verify", ref):
+            self.merge(tip, "Merge edits by hand")
+        self.git("update-ref", ref, "HEAD")
+        self.git("symbolic-ref", "HEAD", ref)
+
+    def release_branch(self) -> None:
+        """git lets nobody else check out a branch that a worktree is on."""
+        self.git("update-ref", "--no-deref", "HEAD", self.head)
 
     def clear_stale_locks(self) -> None:
         """For the holder of the run's lock, after a process was killed while git was at work."""
@@ -103,7 +115,7 @@ class Worktree:
     def pick(self, commit: str) -> None:
         self._combine("cherry-pick", "--keep-redundant-commits", commit)
 
-    def merge(self, commit: str, message: str, settle: Settle) -> None:
+    def merge(self, commit: str, message: str, settle: Settle | None = None) -> None:
         self._combine("merge", "--ff", "--no-edit", "-m", message, commit, settle=settle)
 
     def revert(self, commits: Sequence[str]) -> None:

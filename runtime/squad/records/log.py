@@ -12,7 +12,7 @@ from coterie.storage.errors import CoterieError
 from coterie.tools.repo.files import Files
 
 LOG = "COMPUTE_SQUAD_LOG.md"
-_ARCHIVE = "compute-squad-archive"
+ARCHIVE = "compute-squad-archive"
 Fields = Mapping[str, str | Iterable[str]]  # A field is one line, or a list under its name.
 
 
@@ -38,7 +38,7 @@ def archive_target(files: Files) -> str:
     run = re.search(r"(?m)^Run: *(\S+)", files.text(LOG))
     moments = (datetime.now(UTC) + timedelta(seconds=n) for n in itertools.count())
     name = slug(run[1], 80) if run else "norun"
-    names = (f"{_ARCHIVE}/COMPUTE_SQUAD_LOG_{m:%Y-%m-%d_%H%M%S}_{name}.md" for m in moments)
+    names = (f"{ARCHIVE}/COMPUTE_SQUAD_LOG_{m:%Y-%m-%d_%H%M%S}_{name}.md" for m in moments)
     return next(name for name in names if not files.exists(name))
 
 

@@ -137,9 +137,8 @@ def add_learning(files: Files, seat: Seat, text: str) -> None:
     )
 
 
-def is_team_line(line: str) -> bool:
-    """Whether a line of .gitignore or .gitattributes is one that `init_team` adds."""
-    return line.startswith((".squad/", ".ai-team/"))
+def is_team_path(path: str) -> bool:
+    return path.startswith((".squad/", ".ai-team/"))
 
 
 def _add_rows(

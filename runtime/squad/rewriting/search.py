@@ -98,10 +98,10 @@ class Search:
         # Two stubs may each need the other before any test passes.
         fills_in = target.stub and sum(each.stub for each in targets) > 1 and visit > 0
         is_better = Checked.breaks_nothing_in if fills_in else Checked.improves_on
-        likeliest_first = [1] * (once or not (visit or self._attempt))
-        for count in likeliest_first + [
-            4 * _WIDTH if len(targets) == 1 else _WIDTH // 2 if visit else 4
-        ] * (not once):
+        counts = [1] if once or not (visit or self._attempt) else []
+        if not once:  # With several suspects, each gets a short turn first.
+            counts.append(4 * _WIDTH if len(targets) == 1 else _WIDTH // 2 if visit else 4)
+        for count in counts:
             if await self._choose(question, count, is_better, deadline):
                 return
 

@@ -276,6 +276,21 @@ async def test_an_edit_by_hand_after_the_checks_is_checked_again(squad):
     assert (await squad.resume(run)).status == "failed"
 
 
+async def test_the_user_can_check_the_branch_out_and_add_to_it(squad, root):
+    squad.script()
+    run = await squad.run()
+    git(root, "switch", "--quiet", run.branch)
+    commit(root, {"mine.txt": "m"})
+    before = fingerprint(root)
+    assert "Switch away" in (await squad.resume(run)).note
+    assert fingerprint(root) == before
+    git(root, "switch", "--quiet", "main")
+    run = await squad.resume(run)
+    assert (run.status, run.steps[-1].title) == ("passed", "Run the checks")
+    results.merge(squad.repository, run.id)
+    assert (root / "mine.txt").exists()
+
+
 async def test_a_follow_up_works_on_the_same_branch_with_named_files(squad):
     script = squad.script(
         build=[[FIX], [call("edit_file", path="README.md", old="small", new="all")]]

@@ -30,10 +30,10 @@ def root(tmp_path, monkeypatch):
 
 
 class Box:
-    def __init__(self, root):
+    def __init__(self, root, checks=()):
         folder, checkout = root.parent / "runs", Checkout(root)
-        self.tree = Worktree(checkout, folder / "work", checkout.head, "run")
-        self.sandbox = Sandbox(self.tree, folder / "private")
+        self.tree = Worktree(checkout, folder / "work", checkout.head)
+        self.sandbox = Sandbox(self.tree, folder / "private", checks)
 
     async def run(self, command, *, writable=True, limit_s=30):
         folder = self.tree.root
@@ -80,6 +80,12 @@ async def test_an_editable_install_runs_the_worktrees_code(root, writable):
     assert (await box.run(command, writable=writable)).output == "worktree 7\n8\n"
     assert not (await box.run("touch .venv/x || touch node_modules/x")).passed
     assert [*box.tree.changed("HEAD")] == ["src/pkg.py"]
+
+
+async def test_an_interpreter_that_a_check_gives_by_path(root, tmp_path):
+    make_venv(tmp_path, {"dep.py": "V = 7"})
+    check = f"{tmp_path}/.venv/bin/python -c 'import dep; print(dep.V)'"
+    assert (await Box(root, [check]).run(check)).output == "7\n"
 
 
 def make_venv(root, packages):
