@@ -8,6 +8,7 @@ from pathlib import Path
 import yaml
 
 from coterie.app.wiring import Coterie
+from coterie.runtime.agents.library import REPO
 from coterie.runtime.routing.cases import read_agents
 from coterie.runtime.routing.seam import AgentProfile, Utterance
 
@@ -55,6 +56,7 @@ def written(name: str) -> Team:
     fields = content.get("agents") or [
         {"name": agent.name, "description": agent.description, "examples": agent.examples}
         for agent in Coterie().agents.roster().definitions
+        if agent.name != REPO  # It joins the team only while a repository is open.
     ]
     unseen = content.get("held_out", False)
     cases = [

@@ -48,7 +48,10 @@ class RepoPanel(QWidget):
         self._run_id: str | None = None
         self.form, self.run_view, self.team = TaskForm(repo), RunView(repo), TeamView(repo)
         self._recent, self._runs, self._memory = Sections(), Sections(), Sections()
-        self._name, self._branch = Button("", kind="menu", glyph="folder"), Label(kind="tag")
+        self._name, self._branch = (
+            Button("Repository", kind="menu", glyph="folder"),
+            Label(kind="tag"),
+        )
         self._name.set_menu(self._fill_menu)
         self.tabs = Tabs(["New task", "Runs", "Team", "Memory"])
         self._problems = Callout("warning")

@@ -31,6 +31,7 @@ class QuestionCard(QWidget):
         self.question: Question | None = None
         self._title, self._detail = Label(kind="heading", wrap=True), Listing("Details")
         self.words = QLineEdit()
+        self.words.setAccessibleName("Your answer")
         self.words.returnPressed.connect(self._send_words)
         self._buttons = row()
         self._send = Button("Send", self._send_words)
@@ -63,7 +64,6 @@ class QuestionCard(QWidget):
         self._detail.setFixedHeight(lines * (self._detail.fontMetrics().lineSpacing() + 1) + 20)
         self.words.clear()
         self.words.setPlaceholderText(question.words)
-        self.words.setAccessibleName(question.words)
         for widget in (self.words, self._send):
             widget.setVisible(bool(question.words))
         clear(self._buttons)

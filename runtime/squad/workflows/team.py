@@ -46,7 +46,9 @@ class _Crew:
     def __init__(self, engine: Engine, seats: list[Seat]) -> None:
         self._engine, self._files, self._seats = engine, engine.desk.files, seats
         self._rules = roster.rules(self._files)
-        self._locked: set[tuple[str, str]] = set()  # As far as the workflow has come.
+        # As far as the workflow has come, where the run's own record may reach further.
+        self._rejected: set[str] = set()
+        self._disputed: set[str] = set()
         self.tester = tester.name if (tester := routing.with_role(seats, "test")) else ""
 
     @classmethod
@@ -127,7 +129,9 @@ class _Crew:
         engine, findings = self._engine, blocking(verdict)
         blamed = " ".join([checked.output, *(f"{f.path} {f.text}" for f in findings)])
         rejected = [step for step in built if any(path in blamed for path in step.files)] or built
-        paths = sorted({path for step in rejected for path in step.files})
+        self._rejected.update(step.member for step in rejected)
+        self._disputed.update(path for step in rejected for path in step.files)
+        paths = sorted(self._disputed)
 
         async def lock(job: Job) -> None:
             job.step.locked = {step.member: step.files or paths for step in rejected}
@@ -137,7 +141,6 @@ class _Crew:
                 job.step.lessons.append(Lesson("gotcha", lesson, step.member))
 
         await engine.step("Test", "Reject the work", lock, Member(verdict.member))
-        self._locked |= {(step.member, path) for step in rejected for path in step.files or [""]}
         fixer = await self._fixer(paths, verdict, findings)
         brief = Brief(engine.wish.text, checked, engine.wish.files, findings)
         return [*(step for step in built if step not in rejected), await self._build(fixer, brief)]
@@ -158,7 +161,7 @@ class _Crew:
 
     async def _fixer(self, paths: list[str], verdict: Step, findings: list[Finding]) -> Seat:
         engine = self._engine
-        barred = {name for name, path in self._locked if path in ("", *paths)} | {verdict.member}
+        barred = self._rejected | {verdict.member}
         if len(engine.run.wishes) > 1:
             earlier = [step for step in engine.run.steps if step not in engine.run.current_steps]
             barred |= {
