@@ -110,20 +110,32 @@ def bare(_, repo, task, args):
 
     began = time.perf_counter()
     reply = asyncio.run(ask())
-    for block in re.findall(r"(?s)```\w*\n(.*?)(?:```|\Z)", reply) or [reply]:
-        with suppress(SyntaxError):
-            for node in ast.parse(block).body:
-                for name, text in sources(task).items():
-                    if belongs(node, text, alone=len(sources(task)) == 1):
-                        put(repo, {name: f"{(repo / name).read_text()}\n{ast.unparse(node)}\n"})
+    print(reply, file=args.log, flush=True)
+    for name, text in sources(task).items():
+        added = additions(reply, text, alone=len(sources(task)) == 1)
+        put(repo, {name: "\n".join([text, *added, ""])})
     return time.perf_counter() - began, None
 
 
-def belongs(node, text, alone):
-    if isinstance(node, ast.FunctionDef | ast.ClassDef):
-        return alone or re.search(rf"(?m)^(?:def|class) {node.name}\b", text)
-    modules = [getattr(node, "module", None) or a.name for a in getattr(node, "names", ())]
-    return bool(modules) and modules[0] in sys.stdlib_module_names
+def additions(reply, text, alone):
+    """Read generously: whatever its fences, and without its examples, tests and copies."""
+    old = {getattr(node, "name", ""): node for node in ast.walk(ast.parse(text))}
+    classes = [node for node in old.values() if isinstance(node, ast.ClassDef)]
+    owners = {getattr(part, "name", ""): node.name for node in classes for part in node.body}
+    taken = {}
+    for block in re.findall(r"(?m)^(?:def|class|import|from) .*\n(?:[ \t)].*\n|\n)*", reply + "\n"):
+        with suppress(SyntaxError):
+            node = ast.parse(block).body[0]
+            code, name = ast.unparse(node), getattr(node, "name", None)
+            if name is None:
+                if code.split()[1].partition(".")[0] in sys.stdlib_module_names:
+                    taken[code] = code
+                continue
+            is_helper = alone and not name.lower().startswith("test")
+            if code != ast.unparse(old[name]) if name in old else is_helper:
+                method = f"\n{owners[name]}.{name} = {name}" if name in owners else ""
+                taken.setdefault(name, code + method)
+    return taken.values()
 
 
 def passes(repo, task):
