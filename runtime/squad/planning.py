@@ -96,7 +96,8 @@ async def _plan_by_parts(mind: Mind, checked: Checked) -> Plan:
     """A small model pads a plan with steps that nobody asked for, so code makes the list."""
     job, wish = mind.job, mind.job.engine.wish
     parts = await located_parts(job, checked)
-    todos = tuple(Todo(text, tuple(target.path for target in found[:1])) for text, found in parts)
+    # A file in the plan draws the search to it, which a mere guess must not do.
+    todos = tuple(Todo(text, tuple(t.path for t in found[:1] if t.named)) for text, found in parts)
     places = ", ".join(dict.fromkeys(found[0].label for _, found in parts if found))
     question = paragraphs(wish.text, places and f"Look at {places}.", prompt("approach"))
     approach = await mind.sentence(question, "I will")
