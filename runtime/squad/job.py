@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Literal
 
 from coterie.runtime.squad.desk import Desk
-from coterie.runtime.squad.protected import is_record
+from coterie.runtime.squad.protected import without_records
 from coterie.runtime.squad.state import Lesson, Question, Step, headline
 from coterie.storage.errors import CoterieError
 from coterie.tools.repo import packages
@@ -37,10 +37,7 @@ class Job:
     async def changes(self, since: str | None = None) -> list[str]:
         """The files that differ from a commit, less what only the team's records touched."""
         paths = await self.desk.do(self.desk.tree.changed, since or self.start)
-        worked_on = {path for step in self.run.steps if step.commit for path in step.files}
-        return [
-            p for p in paths if not is_record(p) and (p in worked_on or not p.startswith(".git"))
-        ]
+        return without_records(self.run, paths)
 
     def say(self, activity: str, *, replacing: str | None = None) -> None:
         """`replacing` is the start of a line that this one brings up to date."""

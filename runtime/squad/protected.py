@@ -3,9 +3,10 @@
 import json
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 
+from coterie.runtime.squad.state import Run
 from coterie.tools.repo.checks import judges
 from coterie.tools.repo.worktree import Worktree
 
@@ -32,6 +33,12 @@ _RUNNER = re.compile(
 def is_record(path: str) -> bool:
     """Code alone writes these, so no member can forge a verdict, a grant or a rule."""
     return bool(_RECORD.match(path))
+
+
+def without_records(run: Run, paths: Iterable[str]) -> list[str]:
+    """Less the team's records, and git's files where only the lines for those were added."""
+    worked_on = {path for step in run.steps if step.commit for path in step.files}
+    return [p for p in paths if not is_record(p) and (p in worked_on or not p.startswith(".git"))]
 
 
 def changed_tests(tree: Worktree, before: str, after: str, named: Sequence[str]) -> list[str]:

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from coterie.runtime.squad.engine import take_stock
 from coterie.runtime.squad.outset import filters_question
 from coterie.runtime.squad.prompts import listed, paragraphs
-from coterie.runtime.squad.protected import is_record
+from coterie.runtime.squad.protected import without_records
 from coterie.runtime.squad.records import log
 from coterie.runtime.squad.records.memory import MEMORY, Memory
 from coterie.runtime.squad.repository import Repository
@@ -22,17 +22,13 @@ _GH_TIMEOUT_S = 120
 
 
 def changed_paths(repository: Repository, run: Run) -> list[str]:
-    """Less the team's records, and the lines for them in .gitignore and .gitattributes."""
-    paths = {path for step in run.steps if step.commit for path in step.files}
     if not (run.base and run.head):
         return []
     with suppress(GitError):  # git may have cleared away a discarded run's commits.
         differing = repository.checkout.git.paths(
             "diff-tree", "-r", "--name-only", run.agreed_at or run.base, run.head
         )
-        return [
-            p for p in differing if not is_record(p) and (p in paths or not p.startswith(".git"))
-        ]
+        return without_records(run, differing)
     return []
 
 
@@ -44,7 +40,7 @@ def changes(repository: Repository, run: Run) -> str:
 def description(repository: Repository, run: Run) -> str:
     """The body of a pull request. Code writes it, from what happened."""
     checks = [step.checked for step in run.steps if step.checked]
-    results = [f"`{ran.command}` -> {ran.verdict}" for ran in checks[-1].results] if checks else []
+    results = [ran.summary for ran in checks[-1].results] if checks else []
     if checks and checks[0].passed:
         results.append(
             "They passed before the change too, so they show only that it breaks nothing."

@@ -74,7 +74,7 @@ async def _judge(mind: Mind, text: str, subject: str) -> None:
         if found.command.strip() and subject == "change":
             job.say(f"Running {found.command}")
             ran = await job.command(found.command, limit_s=_SCENARIO_S)
-            evidence = f"`{ran.command}` -> {ran.verdict}\n{ran.output[-600:]}".strip()
+            evidence = f"{ran.summary}\n{ran.output[-600:]}".strip()
             if ran.exit_code in _NOT_A_COMMAND:
                 evidence = f"It could not be run: {evidence}"
             finding = replace(finding, evidence=evidence)

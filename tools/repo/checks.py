@@ -65,7 +65,7 @@ class Checked:
     @property
     def summary(self) -> str:
         shown = [ran for ran in self.results if not ran.passed] or self.results
-        return "; ".join(f"`{ran.command}` -> {ran.verdict}" for ran in shown) or "no checks"
+        return "; ".join(ran.summary for ran in shown) or "no checks"
 
     @property
     def failing(self) -> frozenset[str]:

@@ -37,6 +37,10 @@ class Ran:
     def verdict(self) -> str:
         return f"stopped: {self.stopped}" if self.stopped else f"exit {self.exit_code}"
 
+    @property
+    def summary(self) -> str:
+        return f"`{self.command}` -> {self.verdict}"
+
 
 async def run_sandboxed(
     sandbox: Sandbox,

@@ -185,7 +185,7 @@ class Logbook:
 
 
 def _results(checked: Checked | None) -> list[str]:
-    return [f"`{ran.command}` -> {ran.verdict}" for ran in (checked.results if checked else ())]
+    return [ran.summary for ran in (checked.results if checked else ())]
 
 
 def _cell(text: str) -> str:
