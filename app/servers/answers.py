@@ -59,13 +59,11 @@ class Answers:
         agent = await asyncio.to_thread(self._agent_for, completion)
         messages = completion.prompt()
         instructions = "\n\n".join(m.text for m in messages if m.role == "system")
-        *past, (key, asked) = self._exchanges([m for m in messages if m.role != "system"])
+        past, asked, key = self._exchanges([m for m in messages if m.role != "system"])
         sampling = completion.sampling(self._app.settings.sampling)
         steering = Steering(instructions, sampling, completion.reply_schema())
         try:
-            turn = self._app.orchestrator.consult(
-                asked.text, past=[exchange for _, exchange in past], agent=agent, steering=steering
-            )
+            turn = self._app.orchestrator.consult(asked, past=past, agent=agent, steering=steering)
         except CoterieError as error:
             raise ApiError(400, str(error)) from None
         said, gap = "", ""
@@ -101,21 +99,24 @@ class Answers:
             raise ApiError(400, f"Agents use their own tools. To bring yours, use the model {RAW}.")
         return file.definition.name if file else None
 
-    def _exchanges(self, messages: Sequence[PromptMessage]) -> list[tuple[bytes, Exchange]]:
-        """Each with a key that stands for the conversation up to its question."""
+    def _exchanges(self, messages: Sequence[PromptMessage]) -> tuple[list[Exchange], str, bytes]:
+        """The answered ones, the open question, and a key that stands for all of it."""
         if messages[-1].role != "user":
             raise ApiError(400, "The last message to an agent must be the user's.")
-        exchanges: list[tuple[bytes, Exchange]] = []
+        past: list[Exchange] = []
+        waiting: list[str] = []
         key = b""
-        for message in (m for m in messages if m.role != "tool" and (m.text or m.role == "user")):
+        for message in (m for m in messages if m.role != "tool" and m.text.strip()):
             key = _extended(key, message.text)
-            waiting = exchanges.pop()[1].text if exchanges and not exchanges[-1][1].reply else ""
             if message.role == "user":
-                exchanges.append((key, Exchange(f"{waiting}\n\n{message.text}".strip(), None)))
+                waiting.append(message.text.strip())
             else:
                 given = Message("", None, "assistant", (Text(message.text),))
-                exchanges.append((key, Exchange(waiting or "Hello", self._replies.get(key, given))))
-        return exchanges
+                past.append(
+                    Exchange("\n\n".join(waiting) or "Hello", self._replies.get(key, given))
+                )
+                waiting = []
+        return past, "\n\n".join(waiting), key
 
     def _keep(self, key: bytes, reply: Message) -> None:
         self._replies[key] = reply

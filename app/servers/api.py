@@ -69,7 +69,7 @@ class Api:
                 raise ApiError(404, "There are POST /v1/chat/completions and GET /v1/models.")
 
     async def _complete(self, request: Request, send: Send) -> None:
-        completion = Completion.read(await read_body(request))
+        completion = await asyncio.to_thread(Completion.read, await read_body(request))
         work = self._stream if completion.stream else self._send_whole
         answering = asyncio.create_task(work(completion, request, send))
         hanging_up = asyncio.ensure_future(request.receive())

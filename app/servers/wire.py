@@ -4,14 +4,18 @@ import json
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from coterie.runtime.models.seam import PromptMessage, Request, Sampling
 from coterie.storage.messages import ToolCall
 from coterie.tools.seam import ToolSpec
 
 MAX_TOOLS = 128
+MAX_SCHEMA_CHARACTERS = 200_000  # Of a request's together. Checking so many takes seconds.
 _NO_PARAMETERS = {"type": "object", "properties": {}}
+
+# Each fault that is collected takes a thousand times the memory of its text.
+type _Many[T] = Annotated[list[T], Field(fail_fast=True)]
 
 
 class ApiError(Exception):
@@ -23,6 +27,14 @@ class ApiError(Exception):
     def body(self) -> dict[str, Any]:
         kind = "invalid_request_error" if self.status < 500 else "server_error"
         return {"error": {"message": str(self), "type": kind, "param": None, "code": self.code}}
+
+
+def _as_parts(content: object) -> object:
+    return [{"type": "text", "text": content}] if isinstance(content, str) else content
+
+
+def _as_list(given: object) -> object:
+    return [given] if isinstance(given, str) else given
 
 
 class _Part(BaseModel):
@@ -42,8 +54,8 @@ class _Call(BaseModel):
 
 class _Message(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool"]
-    content: str | list[_Part] | None = None
-    tool_calls: list[_Call] | None = None
+    content: Annotated[_Many[_Part] | None, BeforeValidator(_as_parts)] = None
+    tool_calls: _Many[_Call] | None = None
     tool_call_id: str | None = None
 
 
@@ -75,7 +87,7 @@ class Completion(BaseModel):
     """Keys that are not named here change nothing that a caller relies on, and are passed over."""
 
     model: str
-    messages: Annotated[list[_Message], Field(min_length=1)]
+    messages: Annotated[list[_Message], Field(min_length=1, fail_fast=True)]
     stream: bool | None = None
     stream_options: _StreamOptions | None = None
     tools: Annotated[list[_Tool], Field(max_length=MAX_TOOLS)] | None = None
@@ -87,23 +99,26 @@ class Completion(BaseModel):
     seed: int | None = None
     max_tokens: Annotated[int, Field(ge=1)] | None = None
     max_completion_tokens: Annotated[int, Field(ge=1)] | None = None
-    stop: str | Annotated[list[str], Field(max_length=16)] | None = None
+    stop: Annotated[list[str] | None, Field(max_length=16), BeforeValidator(_as_list)] = None
     n: Literal[1] | None = None
     logprobs: Literal[False] | None = None
     functions: None = None
 
     @classmethod
     def read(cls, body: bytes) -> Self:
+        """Blocks."""
         try:
-            return cls.model_validate_json(body.removeprefix(b"\xef\xbb\xbf"))
+            completion = cls.model_validate_json(body.removeprefix(b"\xef\xbb\xbf"))
         except ValidationError as error:
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"])) or "The body"
             raise ApiError(400, f"{place}: {fault['msg']}.") from None
+        completion._check_schemas()
+        return completion
 
     @property
     def stops(self) -> list[str]:
-        return [*filter(None, [self.stop] if isinstance(self.stop, str) else self.stop or ())]
+        return [*filter(None, self.stop or ())]
 
     def sampling(self, usual: Sampling) -> Sampling:
         given: dict[str, Any] = {
@@ -123,7 +138,7 @@ class Completion(BaseModel):
             return {"type": "object"}
         if not wanted.json_schema:
             raise ApiError(400, "response_format needs its json_schema.")
-        return _checked(wanted.json_schema.schema_, "response_format")
+        return wanted.json_schema.schema_
 
     def prompt(self) -> list[PromptMessage]:
         messages: list[PromptMessage] = []
@@ -156,14 +171,24 @@ class Completion(BaseModel):
         schema = self.reply_schema()
         return request if schema is None else request.following(schema)
 
+    def _check_schemas(self) -> None:
+        functions = (tool.function for tool in self.tools or ())
+        schemas = [(f"The tool {each.name}", each.parameters or {}) for each in functions]
+        schemas.append(("response_format", self.reply_schema() or {}))
+        if (size := sum(len(json.dumps(schema)) for _, schema in schemas)) > MAX_SCHEMA_CHARACTERS:
+            limit = f"the limit is {MAX_SCHEMA_CHARACTERS:,}"
+            raise ApiError(400, f"The JSON Schemas have {size:,} characters, and {limit}.")
+        for owner, schema in schemas:
+            if schema and (fault := _fault_in(schema)):
+                raise ApiError(400, f"{owner} has a faulty JSON Schema: {fault[:300]}.")
+
 
 def _text(message: _Message) -> str:
-    if not isinstance(message.content, list):
-        return message.content or ""
-    for part in message.content:
+    parts = message.content or ()
+    for part in parts:
         if part.text is None:
             raise ApiError(400, f"Only text is read, and a message holds {part.type}.")
-    return "\n".join(part.text or "" for part in message.content)
+    return "\n".join(part.text or "" for part in parts)
 
 
 def _call(call: _Call) -> ToolCall:
@@ -176,17 +201,20 @@ def _call(call: _Call) -> ToolCall:
 
 
 def _spec(function: _Function) -> ToolSpec:
-    parameters = _checked(function.parameters or _NO_PARAMETERS, f"The tool {function.name}")
+    parameters = function.parameters or _NO_PARAMETERS
     return ToolSpec(function.name, function.description or "", parameters)
 
 
-def _checked(schema: dict[str, Any], owner: str) -> dict[str, Any]:
+def _fault_in(schema: dict[str, Any]) -> str:
     from jsonschema import Draft202012Validator, SchemaError
     from jsonschema.validators import validator_for
 
+    if not isinstance(schema.get("$schema", ""), str):
+        return "$schema is not a text"
     try:
         validator_for(schema, Draft202012Validator).check_schema(schema)
-    except (SchemaError, RecursionError) as error:
-        cause = getattr(error, "message", "it is nested too deeply")[:300]
-        raise ApiError(400, f"{owner} has a faulty JSON Schema: {cause}.") from None
-    return schema
+    except SchemaError as error:
+        return error.message
+    except RecursionError:
+        return "it is nested too deeply"
+    return ""

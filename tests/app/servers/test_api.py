@@ -1,7 +1,8 @@
 import asyncio
 import json
 import socket
-from contextlib import aclosing
+import tracemalloc
+from contextlib import aclosing, suppress
 
 import httpx2
 import openai
@@ -13,13 +14,18 @@ from hypothesis import strategies as st
 from coterie.app.servers import api
 from coterie.app.servers.answers import until_stop
 from coterie.app.servers.guard import MAX_BODY_BYTES
-from coterie.runtime.models.seam import ContextOverflowError, Finished
+from coterie.app.servers.wire import MAX_SCHEMA_CHARACTERS, ApiError, Completion
+from coterie.runtime.models.seam import ContextOverflowError, Finished, Sampling
 from coterie.storage.errors import CoterieError
 from coterie.storage.messages import Text, ToolCall, Usage
 from tests.support.serving import API_KEY
 
 HELLO = [{"role": "user", "content": "Hello"}]
 TOOLS = [{"type": "function", "function": {"name": name}} for name in ("ping", "pong")]
+
+
+def tool(parameters):
+    return {"type": "function", "function": {"name": "ping", "parameters": parameters}}
 
 
 @pytest.fixture
@@ -72,6 +78,12 @@ async def test_an_agent_gets_the_history_and_settings_and_nothing_is_stored(clie
     assert (request.sampling.temperature, request.sampling.max_tokens) == (0.1, 9)
     assert request.chat_id is None
     assert not app.store.chats()
+
+
+async def test_messages_in_a_row_are_one_question(client, script):
+    model = script("Yes.")
+    await ask(client, [{"role": "user", "content": text} for text in ("A", "", "B")], "general")
+    assert model.requests[0].messages[-1].text == "A\n\nB"
 
 
 async def test_auto_routes_and_knows_its_own_earlier_replies(client, script):
@@ -132,6 +144,13 @@ async def test_an_agent_with_tools_answers_first_and_is_then_put_into_json(clien
         ({"messages": [{"role": "tool", "content": "x", "tool_call_id": "7"}]}, "'7'"),
         ({"messages": [*HELLO, {"role": "assistant", "content": "Hi"}]}, "last message"),
         ({"n": 2}, "n:"),
+        ({"stop": ["."] * 17}, "at most 16"),
+        ({"messages": [{"role": "user", "content": [{"text": "Hi"}]}]}, r"content\.0\.type"),
+        ({"model": "raw", "tools": [tool({"$schema": []})]}, r"\$schema is not"),
+        (
+            {"model": "raw", "tools": [tool({"title": "x" * (MAX_SCHEMA_CHARACTERS // 2)})] * 2},
+            "the limit is 200,000",
+        ),
         ({"temperature": 9}, "temperature"),
         ({"tools": TOOLS}, "raw"),
         ({"model": "raw", "tool_choice": TOOLS[0]}, "no tool"),
@@ -226,3 +245,45 @@ def test_a_stop_text_ends_a_reply_however_it_is_split(pieces, stops):
     assert text == asyncio.run(said([whole]))
     assert not any(stop in text for stop in stops)
     assert text == whole or whole.removeprefix(text).startswith(tuple(stops))
+
+
+@pytest.mark.parametrize("key", ["messages", "content", "tool_calls"])
+def test_a_body_full_of_faults_is_refused_at_the_first(key):
+    faults = [1] * 50_000
+    messages = faults if key == "messages" else [{"role": "user", key: faults}]
+    body = json.dumps({"model": "raw", "messages": messages}).encode()
+    tracemalloc.start()
+    try:
+        with pytest.raises(ApiError, match=rf"{key}\.0"):
+            Completion.read(body)
+        assert tracemalloc.get_traced_memory()[1] < 20 * len(body)
+    finally:
+        tracemalloc.stop()
+
+
+SCHEMA_KEYS = st.sampled_from(["$schema", "$ref", "type", "properties", "items", "pattern"])
+VALUES = st.recursive(
+    st.none() | st.integers() | st.sampled_from(["", "object", "[", "{}", "[1]", "ping"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(SCHEMA_KEYS, inner, max_size=2),
+    max_leaves=4,
+)
+SCHEMAS = st.dictionaries(SCHEMA_KEYS, VALUES, max_size=2)
+CALLS = VALUES.map(lambda given: [{"id": "7", "function": {"name": "ping", "arguments": given}}])
+MESSAGES = st.fixed_dictionaries(
+    {"role": st.sampled_from(["system", "user", "assistant", "tool"])},
+    optional={"content": st.text() | VALUES, "tool_calls": CALLS, "tool_call_id": st.just("7")},
+)
+OPTIONS = {
+    "tools": st.lists(SCHEMAS.map(tool), max_size=2),
+    "tool_choice": st.sampled_from(["none", "required", *TOOLS]),
+    "response_format": SCHEMAS.map(lambda s: {"type": "json_schema", "json_schema": {"schema": s}}),
+    "seed": st.integers(),
+}
+
+
+@given(st.lists(MESSAGES, max_size=2), st.fixed_dictionaries({}, optional=OPTIONS))
+def test_any_body_is_a_request_or_the_callers_fault(messages, options):
+    body = json.dumps({"model": "raw", "messages": [*HELLO, *messages], **options})
+    with suppress(ApiError):
+        request = Completion.read(body.encode()).request(Sampling())
+        assert any(message.text.startswith("Hello") for message in request.messages)
