@@ -61,6 +61,8 @@ class Conversation:
                 await self.dialogue.dismissed.wait()
                 for chore in chores:
                     chore.cancel()
+        except ExceptionGroup as failures:  # A group's own text names no cause.
+            raise failures.exceptions[0] from None
         finally:
             self._muted = True
             self._turns.abandon()

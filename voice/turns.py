@@ -70,6 +70,10 @@ class TurnTaking:
         return self.quiet_s >= HINT_S * self._thrift
 
     @property
+    def _too_long(self) -> bool:
+        return self._frames * FRAME_S >= MAX_TURN_S
+
+    @property
     def _thrift(self) -> float:
         """A long turn costs more to transcribe, so that is done less often."""
         return min(max(1, (self._frames - self._quiet) * FRAME_S / _SHORT_TURN_S), _MOST_THRIFT)
@@ -80,7 +84,7 @@ class TurnTaking:
         if not self.hearing:
             return steps
         self._frames += 1
-        if speech and self._frames * FRAME_S < MAX_TURN_S:
+        if speech and not self._too_long:
             self._voiced, self._quiet, self._reading = self._voiced + 1, 0, None
             since = None if self._proposed_at is None else self._voiced - self._proposed_at
             if since and since * FRAME_S >= _WITHDRAW_AFTER_S:
@@ -141,7 +145,7 @@ class TurnTaking:
         if not self.hearing:
             return []
         if reading := self._reading:
-            if self._held or self.quiet_s < reading.patience_s:
+            if (self._held and not self._too_long) or self.quiet_s < reading.patience_s:
                 return []
             return self._end(Step.CONCLUDE if reading.words else Step.DISMISS)
         due = (self._frames - self._asked_at) * FRAME_S >= CAPTION_EVERY_S * self._thrift

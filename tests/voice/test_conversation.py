@@ -8,6 +8,8 @@ import pytest
 from coterie.runtime.models.seam import Priority
 from coterie.storage.errors import CoterieError
 from coterie.storage.messages import Spoken
+from coterie.voice import conversation
+from coterie.voice.audio import devices, line
 from coterie.voice.events import Level, NewChat, Status
 from tests.support import voices
 from tests.support.turns import take
@@ -247,3 +249,43 @@ async def test_a_failure_is_spoken_and_the_next_turn_works(script, talk):
     model.replies = ["It is Rome."]
     await talk.ask(QUESTION)
     assert talk.history[-1].text == "It is Rome."
+
+
+async def test_the_model_is_kept_in_use_only_while_the_microphone_is_open(
+    script, talk, monkeypatch
+):
+    """The engine unloads a model that gets no request for a while."""
+
+    async def ticks(count):
+        levels = sum(isinstance(event, Level) for event in talk.events) + count
+        while sum(isinstance(event, Level) for event in talk.events) < levels:
+            await talk.room.run(0.02)
+            await asyncio.sleep(0.02)
+
+    monkeypatch.setattr(conversation, "_TICKS_BETWEEN_RESTS", 3)
+    model = script("Unused.")
+    talk = await talk()
+    for _ in range(3):
+        await talk.app.orchestrator.stop()
+        model.prepared.clear()
+        for _ in range(100):
+            await ticks(1)
+            if model.prepared:
+                break
+        assert model.prepared
+    await talk.conversation.mute(True)
+    await talk.app.orchestrator.stop()
+    model.prepared.clear()
+    await ticks(7)
+    assert not model.prepared
+
+
+async def test_a_missing_audio_library_is_named(app, speech_models, monkeypatch):
+    def missing():
+        raise CoterieError("Voice needs the PortAudio library.")
+
+    monkeypatch.setattr(devices, "portaudio", missing)
+    monkeypatch.setattr(line, "CHECK_S", 0.01)
+    talk = conversation.Conversation(app.orchestrator, speech_models, app.settings.voice, id)
+    with pytest.raises(CoterieError, match="PortAudio"):
+        await talk.run()

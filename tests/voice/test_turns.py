@@ -128,3 +128,12 @@ def test_every_turn_that_begins_ends_once_and_leaves_no_proposal(events, delay_s
         hearing = step not in (Step.CONCLUDE, Step.DISMISS)
         proposed = step is Step.PROPOSE or (proposed and hearing and step is not Step.WITHDRAW)
     assert not hearing and not proposed
+
+
+def test_a_held_key_does_not_lift_the_limit_on_a_turn():
+    clock = Clock()
+    clock.note(clock.turns.hold())
+    clock.run(MAX_TURN_S + 10, speech=True).run(10)
+    assert len(clock.when(Step.CONCLUDE)) == 1
+    clock.note(clock.turns.release())
+    assert len(clock.when(Step.CONCLUDE)) == 2

@@ -58,7 +58,7 @@ class Recording:
         self, transcribe: Callable[[Samples, bool], Transcript], *, careful: bool
     ) -> Callable[[], Transcript]:
         """A blocking call that gives the words so far, safe to make while more sound arrives."""
-        *closed, last = self._stretches
+        *closed, last = self._stretches or [_Stretch()]  # The turn may have just been dropped.
         frames = [*last.frames]
 
         def words_in(frames: list[Heard], careful: bool) -> Transcript:

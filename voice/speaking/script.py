@@ -23,6 +23,7 @@ _SAFE_WORD = re.compile(
     rf"(?<!\S)(?!(?:{english.MONTH}|Sources?)\b)[^\W\d_]+(?:['’][a-z]+)?,?(?= )"
 )
 _ANY_WORD = "this"
+_LONG_RUN = re.compile(r"\S{60}(?=\S)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,7 +71,7 @@ class Script:
             for token in line.children or ()
             if token.type != "html_inline" or token.content == "<br>"
         )
-        text = _ADDRESS.sub(r"\1", text)
+        text = with_breaks(_ADDRESS.sub(r"\1", text))
         if self._is_english:
             text = _DOTTED.sub(" dot ", english.as_said(text))
         text = "".join(filter(_is_pronounced, _LOOSE_MARKS.sub("", text)))
@@ -86,6 +87,11 @@ class Script:
                 return Line(source, "")
         self._in_sources |= source.startswith("\n") and bool(SOURCES_LINE.match(source.lstrip()))
         return Line(source, "" if self._fence or self._in_sources else self.say(source))
+
+
+def with_breaks(text: str) -> str:
+    """A word is voiced in one go, at a cost that grows with the square of its length."""
+    return _LONG_RUN.sub(r"\g<0> ", text)
 
 
 def _is_pronounced(character: str) -> bool:

@@ -14,7 +14,7 @@ import numpy as np
 from coterie.runtime.tracing.spans import UNTRACED, Span
 from coterie.voice.audio.samples import PLAYING_RATE
 from coterie.voice.audio.track import Track
-from coterie.voice.speaking.script import Line, Script
+from coterie.voice.speaking.script import Line, Script, with_breaks
 from coterie.voice.speaking.sentence import Sentence
 from coterie.voice.speaking.synthesiser import Synthesiser
 
@@ -73,7 +73,7 @@ class Speech:
     def interject(self, text: str) -> None:
         """Say something that is no part of the text, just as it is written."""
         self.flush()
-        self._add([Line("", text)])
+        self._add([Line("", with_breaks(text))])
 
     def chime(self) -> None:
         """Two soft notes, which say that work is going on."""

@@ -66,3 +66,20 @@ def test_a_damaged_voice_is_named(tmp_path):
     (tmp_path / "bad.onnx").write_bytes(b"no model")
     with pytest.raises(CoterieError, match=r"bad\.onnx cannot be used"):
         Synthesiser(tmp_path / "bad.onnx", 1)
+
+
+@pytest.mark.parametrize("way", ["write", "interject"])
+async def test_an_endless_word_is_voiced_in_pieces(speech_models, monkeypatch, way):
+    voice, sizes = speech_models.voice, []
+
+    def plan(phonemes, plan=voice.plan):
+        sizes.append(len(phonemes))
+        return plan(phonemes[:1000])
+
+    monkeypatch.setattr(voice, "plan", plan)
+    speech = speech_models.speech()
+    getattr(speech, way)("9f3c" * 250)
+    speech.flush()
+    await play(speech, 0.1)
+    speech.stop()
+    assert sizes[0] < 1000
