@@ -18,6 +18,15 @@ def unused_name(stem: str, is_taken: Callable[[str], object], ending: str = "") 
     return next(name for name in names if not is_taken(name))
 
 
+def change_stamp(path: Path) -> object:
+    """Differs after any change to the file. None where there is no file."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+
 def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace `path` with an owner-only file. Readers see the old content or the new."""
     path = path.resolve()  # A symlinked file, as dotfile managers make, stays a symlink.

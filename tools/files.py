@@ -103,15 +103,3 @@ def names_in(file: ToolFile, content: bytes) -> tuple[str, ...]:
     if file.kind == "python":
         return tuple(_FUNCTION.findall(text))
     return tuple(_NAME_KEY.findall(text)[:1] or [file.stem])
-
-
-def with_enabled(text: str, enabled: bool) -> str:
-    """An HTTP tool's text with that one key changed, and its comments kept."""
-    import tomlkit
-
-    try:
-        document = tomlkit.parse(text)
-    except tomlkit.exceptions.TOMLKitError as error:
-        raise CoterieError(f"It is not valid TOML: {error}.") from error
-    document[next((key for key in document if key.casefold() == "enabled"), "enabled")] = enabled
-    return document.as_string()

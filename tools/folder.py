@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from coterie.storage.errors import CoterieError
-from coterie.storage.files import write_atomically
+from coterie.storage.files import change_stamp, write_atomically
 from coterie.tools import files
 from coterie.tools.files import ToolFile, tool_file
 from coterie.tools.python.source import PythonTools
@@ -101,7 +101,9 @@ class FolderTools(ToolSource):
         if file.enabled == enabled:
             return
         if file.kind == "http" and file.path.name == file.name:
-            text = files.with_enabled(files.read_text(file.path), enabled)
+            from coterie.tools.http.definition import with_enabled
+
+            text = with_enabled(files.read_text(file.path), enabled)
             write_atomically(self.folder / file.name, text)
             return
         target = self.folder / (file.name if enabled else file.name + files.OFF)
@@ -131,10 +133,10 @@ class FolderTools(ToolSource):
         with self._lock:
             paths = sorted(self.folder.glob("*"))
             # A Python file may import these.
-            helpers = [_stamp(p) for p in paths if p.name.startswith("_") and p.suffix == ".py"]
+            helpers = [change_stamp(p) for p in paths if p.match("_*.py")]
             entries = {}
             for path in paths:
-                stamp, known = (_stamp(path), helpers), self._entries.get(path)
+                stamp, known = (change_stamp(path), helpers), self._entries.get(path)
                 if known and known[0] == stamp:
                     entries[path] = known
                 elif file := tool_file(path):
@@ -169,11 +171,3 @@ def _http(file: ToolFile) -> _Entry:
 def _examples() -> tuple[ToolFile, ...]:
     found = filter(None, map(tool_file, sorted(files.EXAMPLES.glob("*.toml"))))
     return tuple(_http(file).file for file in found)
-
-
-def _stamp(path: Path) -> object:
-    try:
-        stat = path.stat()
-    except OSError:
-        return None
-    return stat.st_mtime_ns, stat.st_ctime_ns, stat.st_size, stat.st_ino

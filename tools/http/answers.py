@@ -50,7 +50,7 @@ def _content(answer: Answer) -> Any:
 def _page_text(page: str) -> str:
     from lxml import etree
 
-    root = etree.fromstring(page.encode(), etree.HTMLParser(encoding="utf-8"))
+    root = etree.fromstring(page.encode(), etree.HTMLParser(encoding="utf-8", huge_tree=True))
     if root is None:
         return ""
     etree.strip_elements(root, "script", "style", etree.Comment, with_tail=False)

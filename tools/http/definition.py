@@ -2,18 +2,18 @@
 
 import difflib
 import hashlib
-import json
 import re
 import tomllib
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
-from pydantic_core import to_jsonable_python
+from pydantic_core import from_json, to_jsonable_python
 
 from coterie.storage.errors import CoterieError
 from coterie.tools.http.curator import Layout
 from coterie.tools.http.templates import masked, slots
 
+_MAX_DEPTH = 40
 _TOOL_NAME = re.compile(r"[\w.-]{1,64}")
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _ADDRESS = re.compile(r"(?:https?://|\x01)([^/?#]*)", re.IGNORECASE)
@@ -25,7 +25,7 @@ _SCHEMA_NOTES |= {"title", "description", "examples", "default"}
 def _table_or_json(value: Any) -> Any:
     """Schemas and bodies are usually copied from an API's manual, as JSON."""
     is_json = isinstance(value, str) and re.match(r'\s*(\{\s*["}]|\[\s*[{"\[])', value)
-    return json.loads(value) if is_json else value
+    return from_json(value) if is_json else value
 
 
 _Method = Literal["GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"]
@@ -94,18 +94,35 @@ def split_url(template: str) -> tuple[str, list[str]]:
     return address, [*filter(None, query.split("&"))]
 
 
-def read_table(source: str) -> dict[str, Any]:
+def _read_table(source: str) -> dict[str, Any]:
     try:
-        # Text pasted from a web page is spaced with no-break spaces, which TOML does not accept.
-        table = tomllib.loads(source.replace("\N{NO-BREAK SPACE}", " "))
+        table = tomllib.loads(_plainly_spaced(source))
         return {key.casefold(): value for key, value in to_jsonable_python(table).items()}
     except (ValueError, RecursionError) as error:
         raise CoterieError(f"It is not valid TOML: {error}.") from error
 
 
+def with_enabled(text: str, enabled: bool) -> str:
+    """An HTTP tool's text with that one key changed, and its comments kept."""
+    import tomlkit
+
+    try:
+        document = tomlkit.parse(_plainly_spaced(text))
+    except tomlkit.exceptions.TOMLKitError as error:
+        raise CoterieError(f"It is not valid TOML: {error}.") from error
+    document[next((key for key in document if key.casefold() == "enabled"), "enabled")] = enabled
+    return document.as_string()
+
+
+def _plainly_spaced(source: str) -> str:
+    """Text pasted from a web page is spaced with no-break spaces, which TOML does not accept."""
+    return source.replace("\N{NO-BREAK SPACE}", " ")
+
+
 def parse_definition(source: str, default_name: str) -> HttpDefinition:
     try:
-        definition = _validated({"name": "_".join(default_name.split())} | read_table(source))
+        definition = _validated({"name": "_".join(default_name.split())} | _read_table(source))
+        _check_depth(definition)
         _check_basics(definition)
         _check_url(definition.url)
         _check_parameters(definition)
@@ -123,7 +140,8 @@ def _validated(table: dict[str, Any]) -> HttpDefinition:
     except ValidationError as error:
         # A misspelt key also shows as a missing one, and the spelling is the cause.
         first = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
-    place = [str(part) for part in first["loc"][:2] if "[" not in str(part)]
+    top, *inner = map(str, first["loc"][:2])
+    place = [top, *(part for part in inner if "[" not in part)]  # Not a union's member, as list[].
     key = place[-1]
     if first["type"] == "missing":
         raise _KeyFault(key, f'It needs a line `{key} = "..."`, above the first [table].')
@@ -134,6 +152,18 @@ def _validated(table: dict[str, Any]) -> HttpDefinition:
         raise _KeyFault(key, f"There is no key {key!r}; {advice}")
     cause = first["msg"].removeprefix("Value error, ")
     raise _KeyFault(key, f"`{'.'.join(place)}` is wrong: {cause[0].lower()}{cause[1:]}.")
+
+
+def _check_depth(definition: HttpDefinition) -> None:
+    def is_deeper(value: Any, levels: int) -> bool:
+        if not isinstance(value, dict | list):
+            return False
+        items = value.values() if isinstance(value, dict) else value
+        return not levels or any(is_deeper(item, levels - 1) for item in items)
+
+    for key, value in definition:
+        if is_deeper(value, _MAX_DEPTH):
+            raise _KeyFault(key, f"`{key}` is nested more than {_MAX_DEPTH} levels deep.")
 
 
 def _check_basics(definition: HttpDefinition) -> None:
@@ -196,6 +226,8 @@ def _check_parameters(definition: HttpDefinition) -> None:
         raise _KeyFault(key, f"Describe the argument {key!r} in [parameters.properties.{key}].")
     if schema.get("type", "object") != "object":
         raise _KeyFault("parameters", '`parameters` must have `type = "object"`.')
+    if not isinstance(schema.get("required", []), list):  # As the oldest drafts have it.
+        raise _KeyFault("required", "`required` must be a list of the arguments' names.")
     properties = schema.get("properties", {})
     for name, described in properties.items():
         if not isinstance(described, dict):

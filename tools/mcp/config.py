@@ -26,13 +26,6 @@ class ConfigFile:
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def stamp(self) -> object:
-        try:
-            status = self.path.stat()
-        except OSError:
-            return None
-        return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
-
     def read(self) -> dict[str, Any]:
         """Each server's entry as it is written."""
         return {name: written for name, (_, written) in _servers(self._text()).items()}
@@ -48,13 +41,12 @@ class ConfigFile:
                 text = _with_section(text)
             for name, written in offered.items():
                 if name not in present:
-                    text = jsonc.with_member(text, place, name, written)
                     added.append(name)
                 elif present[name][1] != written:
                     raise CoterieError(
                         f"There is already a server named {name!r}. Remove it, or rename this one."
                     )
-            return text
+            return jsonc.with_new_members(text, place, {name: offered[name] for name in added})
 
         self._edit(change)
         return added
@@ -83,7 +75,7 @@ class ConfigFile:
                 except CoterieError as error:
                     raise CoterieError(f"Fix {self.path} first. {error}") from None
                 _servers(text := change(text))
-                write_atomically(self.path, text)
+                write_atomically(self.path, _encoded(text))
         except OSError as error:
             raise CoterieError(f"Could not save {self.path}: {error.strerror}.") from None
 
@@ -106,13 +98,17 @@ def unknown_server(name: str, names: list[str]) -> CoterieError:
     return CoterieError(f"There is no MCP server named {name!r}. {known}")
 
 
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="backslashreplace")  # Which is how JSON writes a lone surrogate.
+
+
 def _check_size(size: int) -> None:
     if size > MAX_BYTES:
         raise CoterieError(f"It is larger than {MAX_BYTES // 10**6} MB.")
 
 
 def _servers(text: str) -> dict[str, tuple[_Place, Any]]:
-    _check_size(len(text))
+    _check_size(len(_encoded(text)))
     document = jsonc.parse(text)
     if is_entry(document):
         raise CoterieError(f'The server needs a name: {{"{_USUAL}": {{"NAME": {{...}}}}}}.')

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -39,21 +39,31 @@ def parse(text: str) -> Any:
 
 def with_member(text: str, path: Sequence[str], key: str, value: Any) -> str:
     """Set a key of the object at `path`."""
-    newline = "\r\n" if "\r\n" in text else "\n"
+    plain = _plain(text)
+    members = _members(plain, _find(plain, path))[0] if plain.strip() else []
+    if old := {member.key: member for member in members}.get(key):
+        written = _written(value, _newline_of(text) + _indent_at(text, old.start))
+        return text[: old.value_start] + written + text[old.end :]
+    return with_new_members(text, path, {key: value})
+
+
+def with_new_members(text: str, path: Sequence[str], new: Mapping[str, Any]) -> str:
+    """Add keys that the object at `path` lacks."""
+    if not new:
+        return text
+    newline = _newline_of(text)
     if not _plain(text).strip():
         text = f"{text}{newline}{{}}{newline}".lstrip()
     plain = _plain(text)
     opening = _find(plain, path)
     members, closing = _members(plain, opening)
     outer = _indent_at(text, opening)
-    inner = (members and _indent_at(text, members[-1].start)) or outer + "  "
-    written = json.dumps(value, indent=2, ensure_ascii=False).replace("\n", newline + inner)
-    if same := [member for member in members if member.key == key]:
-        return text[: same[-1].value_start] + written + text[same[-1].end :]
+    lead = newline + ((members and _indent_at(text, members[-1].start)) or outer + "  ")
     last = members[-1].end if members else opening + 1
     comma = "," if members and "," not in _blanked(_COMMENT, text)[last:closing] else ""
-    added = f"{newline}{inner}{json.dumps(key, ensure_ascii=False)}: {written}{newline}{outer}"
-    return text[:last] + comma + text[last:closing].rstrip() + added + text[closing:]
+    added = ",".join(f"{lead}{_written(k, lead)}: {_written(v, lead)}" for k, v in new.items())
+    before = text[:last] + comma + text[last:closing].rstrip()
+    return before + added + newline + outer + text[closing:]
 
 
 def without_member(text: str, path: Sequence[str], key: str) -> str:
@@ -71,6 +81,14 @@ def without_member(text: str, path: Sequence[str], key: str) -> str:
     end = rest_of_line.end() if rest_of_line and text[start - 1] == "\n" else member.end
     kept = (c for at, c in enumerate(text) if at != comma and not start <= at < end)
     return without_member("".join(kept), path, key)  # JSON lets a key repeat.
+
+
+def _written(value: Any, line_start: str) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False).replace("\n", line_start)
+
+
+def _newline_of(text: str) -> str:
+    return "\r\n" if "\r\n" in text else "\n"
 
 
 def _plain(text: str) -> str:

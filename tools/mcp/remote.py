@@ -18,10 +18,10 @@ from coterie.tools.mcp.entry import Entry
 from coterie.tools.mcp.oauth import Account, oauth_problem
 from coterie.tools.mcp.status import Failure
 from coterie.tools.mcp.variables import fill
+from coterie.tools.outbound import is_loopback
 from coterie.tools.seam import ToolError
 from coterie.tools.secrets import Secrets
 
-_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|::1")
 _HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+:[ -~\t]*", re.ASCII)
 _WRONG_TRANSPORT = (400, 404, 405)  # The specification's signs of a server that has only SSE.
 _ADVICE = {
@@ -60,6 +60,7 @@ class RemoteChannel(Channel):
     async def open(self) -> AsyncIterator[tuple[Any, Any]]:
         self._refusal = None
         client = self._bare()
+        client.headers["accept-encoding"] = "identity"  # An answer's size is counted as it arrives.
         client.headers.update(self._headers)
         client.event_hooks = {"request": [self._hide_token], "response": [self._inspect]}
         if self.account:
@@ -130,7 +131,7 @@ class RemoteChannel(Channel):
 
     def _bare(self) -> httpx2.AsyncClient:
         # The connection keeps the deadlines. A proxy has no business with this machine.
-        local = _LOOPBACK.fullmatch(httpx2.URL(self._url).host)
+        local = is_loopback(self._url)
         return httpx2.AsyncClient(timeout=httpx2.Timeout(15, read=None), trust_env=not local)
 
     async def _hide_token(self, request: httpx2.Request) -> None:

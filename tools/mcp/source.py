@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from coterie.storage.errors import CoterieError
+from coterie.storage.files import change_stamp
 from coterie.tools.mcp.config import ConfigFile, unknown_server
 from coterie.tools.mcp.entry import read_entry
 from coterie.tools.mcp.saved import SavedFile
@@ -114,7 +115,7 @@ class McpTools(ToolSource):
 
     def _current(self) -> dict[str, Server | ServerStatus]:
         with self._lock:
-            before, self._stamp = self._stamp, self._file.stamp()
+            before, self._stamp = self._stamp, change_stamp(self.config)
             if changed := self._stamp != before:
                 self._reload()
             entries = self._entries

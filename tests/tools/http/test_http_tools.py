@@ -1,15 +1,20 @@
 import json
 import logging
+from contextlib import suppress
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import pytest
+import tomlkit
 from hypothesis import given
 from hypothesis import strategies as st
 
+from coterie.storage.errors import CoterieError
 from coterie.storage.messages import ToolCall
 from coterie.tools.folder import FolderTools
+from coterie.tools.http.curator import Layout
 from coterie.tools.http.definition import parse_definition
 from coterie.tools.http.request import build_request
+from coterie.tools.http.source import HttpTool
 from coterie.tools.seam import Caller, ToolError
 from coterie.tools.secrets import Secrets, store_secret
 from coterie.tools.toolbox import Toolbox
@@ -18,6 +23,8 @@ from tests.support.turns import write
 from tests.support.web import web_server
 
 HEAD = 'description = "Look up an order."\n'
+URL = 'url = "https://a.example"\nmethod = "POST"\n'
+DRAFT_3 = "http://json-schema.org/draft-03/schema#"
 
 
 @pytest.fixture
@@ -102,6 +109,11 @@ async def test_errors_and_redirects_are_explained(toolbox, tmp_path):
         ('url = "file:///a"', "must start with https://"),
         ('urll = "https://a.example"', "did you mean 'url'"),
         ("url = https://a.example", "TOML"),
+        (URL + '"tags[]" = 1', "no key 'tags[]'"),
+        (URL + f"body = '{'[' * 41}{']' * 41}'", "more than 40 levels"),
+        (URL + f"body = '{'[' * 300}{']' * 300}'", "`body` is wrong"),
+        (URL + """body = '{"a": "\\ud800"}'""", "`body` is wrong"),
+        (URL + f'parameters = {{"$schema" = "{DRAFT_3}", required = true}}', "must be a list"),
     ],
 )
 def test_a_malformed_file_is_named_and_the_others_work(toolbox, tmp_path, text, said):
@@ -128,3 +140,46 @@ async def test_the_weather_example_is_off_until_turned_on(toolbox, tmp_path):
         "21 °C (70 °F)",
         "40%",
     )
+
+
+def test_a_file_pasted_from_a_web_page_can_be_turned_off(toolbox, tmp_path):
+    write(tmp_path / "shop.toml", (HEAD + URL).replace(" ", "\N{NO-BREAK SPACE}"))
+    FolderTools(tmp_path).set_enabled("shop", False)
+    assert (toolbox.specs(), toolbox.problems()) == ((), [])
+
+
+async def test_a_page_with_many_unclosed_tags_is_read_to_its_end(toolbox, tmp_path):
+    page = 200, "<font>." * 300 + "Shipped", {"content-type": "text/html"}
+    with web_server(lambda _: page) as server:
+        write(tmp_path / "shop.toml", f'{HEAD}url = "{server.url}"')
+        assert (await call(toolbox)).text.endswith("Shipped")
+
+
+KEYS = st.sampled_from(
+    [
+        *("url", "headers", "query", "body", "fixed", "timeout", "curator", "fields", "a", "a[]"),
+        *("parameters", "properties", "required", "type", "default", "$schema", ""),
+    ]
+)
+VALUES = st.recursive(
+    st.booleans() | st.integers(-9, 9) | KEYS | st.text('{}[]"$a|.*'),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(KEYS, inner, max_size=2),
+    max_leaves=6,
+)
+
+
+@given(st.dictionaries(KEYS, VALUES, max_size=2))
+def test_any_table_gives_a_tool_or_a_message(table):
+    text = tomlkit.dumps({"description": "A.", "url": "https://a.example", "method": "PUT"} | table)
+    with suppress(CoterieError):
+        [spec] = HttpTool(parse_definition(text, "shop"), "tools/shop.toml").specs()
+        assert spec.parameters["type"] == "object"
+
+
+@given(st.lists(st.integers(-99, 99), min_size=1), VALUES, st.text("a0*.[]-"))
+def test_a_curators_paths_pick_and_fold_and_survive_any_answer(numbers, other, path):
+    layout = Layout(summary={"rain": "{days[*].mm|sum} of {days.*|count}", "last": "days.-1.mm"})
+    summary = layout.shape({"days": [{"mm": n} for n in numbers]}).summary
+    assert summary == {"rain": f"{sum(numbers)} of {len(numbers)}", "last": str(numbers[-1])}
+    with suppress(ToolError):
+        Layout(records=path, fields={"most": f"{{{path}|max}}"}).shape(other)

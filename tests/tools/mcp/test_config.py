@@ -56,3 +56,15 @@ def test_edits_agree_with_plain_json(document, key, value, indented):
     assert jsonc.parse(jsonc.with_member(text, (), key, value)) == document | {key: value}
     rest = {name: member for name, member in document.items() if name != key}
     assert jsonc.parse(jsonc.without_member(text, (), key)) == rest
+
+
+@given(st.dictionaries(st.text("ab/"), values), st.sampled_from(["{}", '{"c": 1, /*}*/ // "\n}']))
+def test_several_members_are_added_at_once(new, text):
+    assert jsonc.parse(jsonc.with_new_members(text, (), new)) == jsonc.parse(text) | new
+
+
+def test_a_paste_never_leaves_a_file_that_is_too_large_to_read(tmp_path):
+    (file := ConfigFile(tmp_path / "mcp.json")).add(WHOLE)
+    with pytest.raises(CoterieError, match="larger than 1 MB"):
+        file.add(json.dumps({"a": {"command": "北" * 340_000}}, ensure_ascii=False))
+    assert file.read() == {"time": ENTRY}

@@ -150,3 +150,9 @@ async def test_a_stored_refresh_token_is_used_after_a_restart(connect, home):
         await again.toolbox.aclose()
     assert authority.grants == ["authorization_code", "refresh_token"]
     assert not any(b"access-token" in f.read_bytes() for f in home.rglob("*") if f.is_file())
+
+
+async def test_answers_are_asked_for_uncompressed_so_that_their_limit_holds(connect):
+    with web_server(answer_mcp) as server:
+        await connect(shop={"url": server.url})
+    assert {seen.headers["accept-encoding"] for seen in server.seen} == {"identity"}
