@@ -6,6 +6,7 @@ from pathlib import Path
 
 from coterie.storage.documents.formats import (
     MAX_CHARACTERS,
+    TOO_LONG,
     UnreadableError,
     format_of,
     is_spreadsheet,
@@ -28,9 +29,7 @@ def read_passages(path: Path) -> tuple[list[Passage], str]:
         with opening(path):
             for line in _lines(path):
                 if (total := total + len(line.text)) > MAX_CHARACTERS:
-                    raise UnreadableError(
-                        f"only its first {MAX_CHARACTERS:,} characters are searched; split it"
-                    )
+                    raise UnreadableError(TOO_LONG)
                 size += len(line.text)
                 if not groups or size > _PASSAGE_CHARACTERS or _apart(groups[-1][-1], line):
                     groups.append([])

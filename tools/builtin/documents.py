@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from coterie.storage.documents.formats import format_of, is_spreadsheet, name_of, title_of
+from coterie.storage.documents.formats import format_of, is_spreadsheet, name_of, named_in, title_of
 from coterie.storage.documents.library import DocumentLibrary, attached_paths
 from coterie.storage.documents.quoting import excerpts, key_sentences
 from coterie.storage.documents.seam import Passage, Scope
@@ -106,7 +106,7 @@ class DocumentTools:
 
     def names_one(self, text: str, scope: Scope) -> bool:
         files = self._library.files(scope) if re.search(r"\w\.[A-Za-z]{2,4}\b", text) else []
-        return any(name_of(path).casefold() in text.casefold() for path in files)
+        return bool(named_in(text, files))
 
     def covers(self, text: str, scope: Scope) -> bool:
         least = 0.45 if scope.files else 0.7
@@ -137,10 +137,7 @@ class DocumentTools:
 
     def _search(self, query: str, scope: Scope) -> Data:
         library = self._library
-        named = [
-            path for path in library.files(scope) if name_of(path).casefold() in query.casefold()
-        ]
-        within = max(named, key=len, default=None)
+        within = next(iter(named_in(query, library.files(scope))), None)
         self._refuse_if_unread(query, scope)
         wanted = re.sub(re.escape(name_of(within)), " ", query, flags=re.I) if within else query
         hits = library.search(wanted, scope, within=within)
@@ -148,8 +145,7 @@ class DocumentTools:
             return _passages(key_sentences(library.passages(within, scope), _EXCERPT_TOKENS))
         if not hits:
             rest = self._unread(scope) or "Indexing is still under way." * library.is_reading(scope)
-            text = f"I found nothing about that in your documents. {rest}".strip()
-            return Data((Record({"text": text}),), prose=True, final=True)
+            return Data.saying(f"I found nothing about that in your documents. {rest}")
         found = excerpts(wanted, hits, library.embedder, _EXCERPT_TOKENS)
         return _passages(found, self._unread(scope, attached_paths(scope)))
 
@@ -167,14 +163,15 @@ class DocumentTools:
 
     def _meant(self, words: str, scope: Scope, files: Sequence[str]) -> str | None:
         """By its name, then as the latest attachment, the only one, or by what it holds."""
-        if spelled := [path for path in files if name_of(path).casefold() in words.casefold()]:
-            return max(spelled, key=lambda path: len(name_of(path)))
+        if spelled := named_in(words, files):
+            return spelled[0]
         kinds = [kind for kind, pattern in _KINDS.items() if re.search(pattern, words, re.I)]
         files = [*dict.fromkeys(f for f in files if not kinds or _kind_of(f) in kinds)]
         said = {*content_words(words)}
         titles = {path: {*content_words(title_of(path))} for path in files}
         shares = {path: len(own & said) / len(own) for path, own in titles.items() if own & said}
-        closest = [path for path, share in shares.items() if share == max(shares.values())]
+        best = max(shares.values(), default=0)
+        closest = [path for path, share in shares.items() if share == best]
         attached = [path for path in attached_paths(scope) if path in titles]
         for choice in (
             [p for p in attached if p in closest],
@@ -192,7 +189,7 @@ class DocumentTools:
         """An answer from other files must not pass for one about this file."""
         problems, read = self._library.problems(scope), {*self._library.files(scope)}
         attached = attached_paths(scope)
-        named = [p for p in problems if p not in read and name_of(p).casefold() in words.casefold()]
+        named = [path for path in named_in(words, [*problems, *read]) if path not in read]
         if meant := named or ([] if read.intersection(attached) else attached):
             raise ToolError(self._unread(scope, meant) or f"{name_of(meant[-1])} holds no text.")
 

@@ -12,6 +12,7 @@ from coterie.storage.documents.formats import (
     MAX_FILE_BYTES,
     MAX_TEXT_FILE_BYTES,
     MAX_UNPACKED_BYTES,
+    TOO_MUCH_MEMORY,
     UnreadableError,
 )
 
@@ -42,7 +43,7 @@ def opening(path: Path) -> Iterator[None]:
     except UnreadableError, GeneratorExit:
         raise
     except MemoryError as error:
-        raise UnreadableError("it needs too much memory; split it") from error
+        raise UnreadableError(TOO_MUCH_MEMORY) from error
     except BaseException as error:  # A panic in a Rust parser is no Exception.
         cause = error.strerror if isinstance(error, OSError) else None
         damaged = f"it is damaged, or not really a {path.suffix} file; save it again"

@@ -8,6 +8,7 @@ import lxml.html
 from lxml.etree import iterwalk, strip_elements
 from markdown_it import MarkdownIt
 
+from coterie.storage.documents.formats import MAX_CHARACTERS, TOO_LONG, UnreadableError
 from coterie.storage.documents.readers.lines import Line, as_heading, read_text, table_rows
 from coterie.storage.documents.sentences import pieces, sentences
 
@@ -19,11 +20,20 @@ _BLOCKS = _HEADINGS | {
 }
 _UNSEEN = ("script", "style", "noscript", "template", "svg", "nav")
 _FRONT_MATTER = re.compile(r"\A---\n(.{0,5000}?)\n---\n", re.DOTALL)
-_MARKDOWN = MarkdownIt("commonmark").enable("table")
+_EMBEDDED_FILE = re.compile(r"(?<=;base64,)[\w+/=]+")
+_MAX_NESTING = 100  # Each level of a list takes two.
+_MARKDOWN = MarkdownIt("commonmark", {"maxNesting": _MAX_NESTING}).enable("table")
+_TOO_DEEP = "part of it is nested too deeply to be read; flatten that part"
 
 
 def read_markdown(path: Path) -> Iterator[Line]:
-    return _lines(_MARKDOWN.render(_FRONT_MATTER.sub("```\n\\1\n```\n", read_text(path))))
+    text = _EMBEDDED_FILE.sub("", _FRONT_MATTER.sub("```\n\\1\n```\n", read_text(path)))
+    tokens = _MARKDOWN.parse(text[:MAX_CHARACTERS])  # Parsing takes 50 times the text's size.
+    yield from _lines(_MARKDOWN.renderer.render(tokens, _MARKDOWN.options, {}))
+    if len(text) > MAX_CHARACTERS:
+        raise UnreadableError(TOO_LONG)
+    if any(token.level + token.nesting >= _MAX_NESTING for token in tokens):
+        raise UnreadableError(_TOO_DEEP)
 
 
 def read_html(path: Path) -> Iterator[Line]:
@@ -31,7 +41,9 @@ def read_html(path: Path) -> Iterator[Line]:
 
 
 def _lines(html: str) -> Iterator[Line]:
-    parser = lxml.html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True)
+    parser = lxml.html.HTMLParser(
+        encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True
+    )
     root = lxml.etree.fromstring(html.encode() + b"<p>", parser)  # It refuses an empty page.
     strip_elements(root, *_UNSEEN, with_tail=False)
     heading = ""
@@ -50,6 +62,8 @@ def _lines(html: str) -> Iterator[Line]:
             if element.tag in _HEADINGS:
                 heading = as_heading(element.text_content())
             held.append(element.text or "")
+    if parser.error_log.filter_from_fatals():  # It stops there, and raises nothing.
+        raise UnreadableError(_TOO_DEEP)
 
 
 def _rows(element: lxml.html.HtmlElement) -> list[str] | None:

@@ -10,9 +10,21 @@ from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import Path
 
-from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import (
+    CalamineError,
+    CalamineWorkbook,
+    PasswordError,
+    SheetTypeEnum,
+    SheetVisibleEnum,
+)
 
-from coterie.storage.documents.formats import MAX_TEXT_FILE_BYTES, UnreadableError, format_of
+from coterie.storage.documents.formats import (
+    MAX_CELLS,
+    MAX_TEXT_FILE_BYTES,
+    TOO_MANY_CELLS,
+    UnreadableError,
+    format_of,
+)
 from coterie.storage.documents.readers.lines import (
     ENCRYPTED,
     Line,
@@ -27,7 +39,6 @@ from coterie.storage.documents.sheets.table import Cell, Table, shown, table_of
 _SEPARATORS = "\t;,|"  # In a tie the first wins, as a comma may be inside a number.
 _DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 _SAMPLE_CHARACTERS = 20_000
-_MAX_CELLS = 10_000_000
 
 
 def read_rows(path: Path) -> Iterator[Line]:
@@ -89,11 +100,21 @@ def _read_workbook(path: Path) -> Iterator[Table]:
     with workbook:
         for about in workbook.sheets_metadata:
             if about.typ == SheetTypeEnum.WorkSheet and about.visible == SheetVisibleEnum.Visible:
-                sheet = workbook.get_sheet_by_name(about.name, load_merged_cells=False)
-                if sheet.total_height * sheet.total_width > _MAX_CELLS:
-                    raise UnreadableError(f"a sheet has over {_MAX_CELLS:,} cells; split it")
-                rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
-                yield table_of(about.name, (map(_cell, row) for row in rows))
+                yield table_of(about.name, _grid(workbook, about.name))
+
+
+def _grid(workbook: CalamineWorkbook, name: str) -> Iterator[Iterator[Cell]]:
+    try:
+        sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+    except CalamineError as error:
+        if "Cell limit" in str(error):  # Its own, higher limit has no class.
+            raise UnreadableError(TOO_MANY_CELLS) from error
+        raise
+    last_row, last_column = sheet.end or (0, 0)
+    if (last_row + 1) * (last_column + 1) > MAX_CELLS:
+        raise UnreadableError(TOO_MANY_CELLS)
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    return (map(_cell, row) for row in rows)
 
 
 def _cell(value: object) -> Cell:

@@ -5,6 +5,7 @@ import re
 from calendar import month_name
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import date
 from decimal import Decimal
 
 from coterie.storage.documents.sheets.dates import readings
@@ -18,19 +19,27 @@ _NOT_A_MEASURE = re.compile(
 )
 _GROUPED = re.compile(r"(?i)\b(?:by|per|each|every|which|what|por)\s+((?:\w+ ?){1,3})")
 _EXCEPT = re.compile(r"(?i)\b(?:except|excluding|without|apart from|other than|not|exceto)\b")
-_BOUND = re.compile(
-    r"(?i)\b(over|above|more than|greater than|at least|under|below|less than|at most)"
-    r" [$€£]?(\d[\d,]*(?:\.\d+)?)"
-)
-_TESTS = dict.fromkeys(["over", "above", "more than", "greater than"], operator.gt) | {
+_TESTS = {
+    **dict.fromkeys(["over", "above", "more than", "greater than"], operator.gt),
+    **dict.fromkeys(["under", "below", "less than"], operator.lt),
     "at least": operator.ge,
     "at most": operator.le,
 }
+_SCALES = {"k": 10**3, "thousand": 10**3, "million": 10**6, "billion": 10**9}
+_BOUND = re.compile(
+    rf"(?ai)\b(?P<denied>not? )?(?P<test>{'|'.join(_TESTS)})"
+    rf" [$€£]?(?P<number>\d[\d,]*(?:\.\d+)?)(?: ?(?P<scale>{'|'.join(_SCALES)})\b)?"
+)
 _MONTHS = {name: n for n, name in enumerate(month_name) if name}
-_MONTH = re.compile(rf"\b(?:in|for|of|during) ({'|'.join(_MONTHS)})\b", re.IGNORECASE)
-_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
+_MONTH = f"(?:{'|'.join(_MONTHS)})"
+_IN_MONTHS = re.compile(
+    rf"(?ai)\b(?:in|for|of|during) ({_MONTH}\b(?:(?:,|,? and|,? or) {_MONTH}\b)*)"
+)
+_YEAR = re.compile(r"(?<![-/])\b(?:19|20)\d\d\b(?![-/])")
+_SPAN_OF_YEARS = re.compile(r"(?i)\b(?:before|after|since|until|between|to) (?:\w+ )?\d{4}\b")
+_EXCEPT_PERIOD = re.compile(rf"{_EXCEPT.pattern} (?:(?:in|for|during) )?(?:{_MONTH}|\d{{4}})\b")
 _RESTRICTION = re.compile(
-    r"(?i)\b(?:for|on|in|at|from|to|by|since|before|after|between|during|last|where|only)"
+    r"(?i)\b(?:for|on|in|at|from|to|by|since|until|before|after|between|during|last|where|only)"
     r" (?:the |my |our )?(\w+)"
 )
 
@@ -63,21 +72,19 @@ def select(table: Table, question: str) -> Selection:
         grouping = (c for c in labels if names[c] & {*content_words(phrase)[:1]})
         chosen.group = next(grouping, chosen.group)
     for column in labels:
-        _keep_named(table, column, question, chosen)
-    if (bound := _BOUND.search(question)) and len(chosen.columns) == 1:
-        test, [column] = _TESTS.get(bound[1].lower(), operator.lt), chosen.columns
-        limit = Decimal(bound[2].replace(",", ""))
-        values = ((row, table.value(row, column)) for row in chosen.rows)
-        chosen.rows = [row for row, value in values if value is not None and test(value, limit)]
-        chosen.conditions.append(f"{table.name(column)} is {bound[0]}")
-        chosen.used |= {*content_words(bound[0])}
+        # The 2000 of "over 2000" is no year, and no label.
+        _keep_named(table, column, _BOUND.sub(" ", question), chosen)
+    if len(chosen.columns) == 1:
+        for bound in _BOUND.finditer(question):
+            _keep_within(table, chosen.columns[0], bound, chosen)
     return chosen
 
 
 def unmet_restrictions(question: str, accounted: set[str]) -> Iterator[str]:
     """Words such as "travel" in "the total for travel", which chose no row."""
-    if (bound := _BOUND.search(question)) and not {*content_words(bound[0])} <= accounted:
-        yield bound[0]
+    for phrase in (*_BOUND.finditer(question), *_SPAN_OF_YEARS.finditer(question)):
+        if not {*content_words(phrase[0])} <= accounted:
+            yield phrase[0]
     for word in _RESTRICTION.findall(question):
         if not {*content_words(word)} <= accounted:
             yield word
@@ -87,21 +94,35 @@ def _is_total(label: str) -> bool:
     return bool(_TOTAL_ROW.fullmatch(label))
 
 
+def _keep_within(table: Table, column: int, bound: re.Match[str], chosen: Selection) -> None:
+    test, denied = _TESTS[bound["test"].lower()], bool(bound["denied"])
+    scale = _SCALES[bound["scale"].lower()] if bound["scale"] else 1
+    limit = Decimal(bound["number"].replace(",", "")) * scale
+    values = ((row, table.value(row, column)) for row in chosen.rows)
+    chosen.rows = [row for row, v in values if v is not None and test(v, limit) != denied]
+    chosen.conditions.append(f"{table.name(column)} is {bound[0]}")
+    chosen.used |= {*content_words(bound[0])}
+
+
+def _period_in(text: str) -> tuple[list[str], list[str]]:
+    """The months and the years that it names."""
+    listed = _IN_MONTHS.search(text)
+    months = re.findall(_MONTH, listed[1].title()) if listed else []
+    return months, [] if _SPAN_OF_YEARS.search(text) else _YEAR.findall(text)
+
+
 def _keep_period(
-    table: Table, column: int, cells: set[str], question: str, chosen: Selection
-) -> bool:
-    """Whether the column holds dates."""
-    if not cells or not (ways := [*readings(cells)]):
-        return False
-    month, year = _MONTH.search(question), _YEAR.search(question)
-    if not (period := " ".join(filter(None, [month and month[1].title(), year and year[0]]))):
-        return True
+    table: Table, column: int, ways: list[dict[str, date]], text: str, keep: bool, chosen: Selection
+) -> None:
+    months, years = _period_in(text)
+    if not (period := f"{' or '.join(months)} {' or '.join(years)}".strip()):
+        return
     inside, *others = [
         {
             cell
             for cell, day in days.items()
-            if not month or day.month == _MONTHS[month[1].title()]
-            if not year or day.year == int(year[0])
+            if not months or day.month in map(_MONTHS.get, months)
+            if not years or str(day.year) in years
         }
         for days in ways
     ]
@@ -110,23 +131,23 @@ def _keep_period(
             f"“{min(unclear)}” in {table.name(column)} could be day first or month first; "
             "write the dates as year-month-day."
         )
-    chosen.rows = [row for row in chosen.rows if shown(row[column]) in inside]
-    chosen.conditions.append(f"{table.name(column)} is in {period}")
+    chosen.rows = [row for row in chosen.rows if (shown(row[column]) in inside) == keep]
+    chosen.conditions.append(f"{table.name(column)} is {'' if keep else 'not '}in {period}")
     chosen.used |= {*content_words(period)}
-    return True
 
 
 def _keep_named(table: Table, column: int, question: str, chosen: Selection) -> None:
-    cells = {shown(row[column]) for row in table.rows} - {""}
-    if _keep_period(table, column, {c for c in cells if not _is_total(c)}, question, chosen):
-        return
+    cells = {c for c in {shown(row[column]) for row in table.rows} if c and not _is_total(c)}
+    ways = [*readings(cells)] if cells else []
     denial = _EXCEPT.search(question)
     cut = denial.start() if denial else len(question)
     for text, keep in ((question[:cut], True), (question[cut:], False)):
+        if ways:
+            # "Without travel in March" leaves out travel, and "except in March" that month.
+            _keep_period(table, column, ways, text, not _EXCEPT_PERIOD.match(text), chosen)
+            continue
         words = {*content_words(text)} - chosen.used
-        named = {
-            c for c in cells if (own := {*content_words(c)}) and own <= words and not _is_total(c)
-        }
+        named = {c for c in cells if (own := {*content_words(c)}) and own <= words}
         if named:
             chosen.rows = [row for row in chosen.rows if (shown(row[column]) in named) == keep]
             spellings = {cell.casefold(): cell for cell in sorted(named, reverse=True)}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 
+from coterie.storage.documents.formats import MAX_CELLS, TOO_MANY_CELLS, UnreadableError
 from coterie.storage.documents.sheets.amounts import Amount, read_amount
 
 Cell = str | Decimal
@@ -49,7 +50,7 @@ class Table:
 
     def decimal_mark(self, column: int) -> str | None:
         """The one that this column's numbers show, or else the other columns'."""
-        return self._marks[column] or next(filter(None, self._marks.values()), None)
+        return self._marks[column]
 
     def value(self, row: Row, column: int) -> Decimal | None:
         amount = self.amounts[column].get(row.number)
@@ -64,13 +65,15 @@ class Table:
         for column, amounts in self.amounts.items():
             shown = Counter(m for a in amounts.values() if len(a.readings) == 1 for m in a.readings)
             marks[column] = max(shown, key=shown.__getitem__, default=None)
-        return marks
+        others = next(filter(None, marks.values()), None)
+        return {column: mark or others for column, mark in marks.items()}
 
 
 def table_of(sheet: str, grid: Iterable[Iterable[Cell]], decimal_mark: str = ".") -> Table:
-    tidy = (tuple(" ".join(c.split()) if isinstance(c, str) else c for c in row) for row in grid)
-    rows = [row for n, cells in enumerate(tidy, 1) if _filled(row := Row(n, cells))]
+    rows = [Row(n, cells) for n, cells in enumerate(map(_tidy, grid), 1) if cells]
     width = max((len(row.cells) for row in rows), default=0)
+    if len(rows) * width > MAX_CELLS:
+        raise UnreadableError(TOO_MANY_CELLS)
     at = _header_position(rows[:_HEADER_WITHIN])
     if at is None:
         return Table(sheet, (), [""] * width, rows, decimal_mark)
@@ -86,6 +89,13 @@ def shown(cell: Cell) -> str:
 def place_of(sheet: str, first: int, last: int, unit: str = "row") -> str:
     span = f"{unit} {first}" if first == last else f"{unit}s {first}-{last}"
     return f"{sheet}, {span}" if sheet else span
+
+
+def _tidy(row: Iterable[Cell]) -> tuple[Cell, ...]:
+    cells = [" ".join(cell.split()) if isinstance(cell, str) else cell for cell in row]
+    while cells and cells[-1] == "":
+        cells.pop()
+    return tuple(cells)
 
 
 def _header_position(rows: Sequence[Row]) -> int | None:

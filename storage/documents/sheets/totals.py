@@ -7,7 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 from unicodedata import normalize
 
-from coterie.storage.documents.formats import UnreadableError
+from coterie.storage.documents.formats import TOO_MUCH_MEMORY, UnreadableError
 from coterie.storage.documents.seam import Passage
 from coterie.storage.documents.sheets.amounts import written
 from coterie.storage.documents.sheets.selection import Selection, select, unmet_restrictions
@@ -26,6 +26,7 @@ _OPERATIONS = {
 }
 _ABOUT_THE_FILE = "spreadsheet sheet table workbook excel csv xlsx column row total all each month"
 _MAX_LINES = 30
+_MAX_PLACES = 8  # Of an average.
 
 
 def operation_in(question: str) -> str | None:
@@ -42,8 +43,15 @@ def work_out(path: Path, question: str) -> Iterator[Passage]:
     try:
         with opening(path):
             tables = [table for table in read_tables(path) if table.rows]
+        return iter([*_passages(path, tables, question)])
     except UnreadableError as error:
-        raise CoterieError(f"{path.name} was not read: {error}.") from None
+        cause = str(error)
+    except MemoryError:
+        cause = TOO_MUCH_MEMORY
+    raise CoterieError(f"{path.name} was not read: {cause}.")
+
+
+def _passages(path: Path, tables: Sequence[Table], question: str) -> Iterator[Passage]:
     question = re.sub(re.escape(path.name), " ", question, flags=re.IGNORECASE)
     words = {*content_words(question)}
     tables = [t for t in tables if t.sheet and {*content_words(t.sheet)} <= words] or tables
@@ -113,8 +121,9 @@ def _figure(table: Table, column: int, rows: Sequence[Row], operation: str) -> s
     figures = []
     for unit, values in by_unit.items():
         total = sum(values, Decimal())
-        places = min(2, max(-int(value.as_tuple().exponent) for value in values))
-        result = round(total / len(values), 2) if operation == "average" else total
+        places = max(-int(value.as_tuple().exponent) for value in values)
+        average = Decimal(f"{total / len(values):.{min(max(2, places), _MAX_PLACES)}f}")
+        result = average if operation == "average" else total
         figures.append(written(result, unit, 2 if places > 0 else 0))
     return " and ".join(figures)
 
@@ -124,10 +133,14 @@ def _extreme(
 ) -> str:
     if "" in groups:
         groups = {f"row {r.number} ({', '.join(table.labels(r)[:3])})": [r] for r in groups[""]}
-    sums = {n: sum(table.value(row, column) or 0 for row in rows) for n, rows in groups.items()}
+    sums = {
+        name: sum(values)
+        for name, rows in groups.items()
+        if (values := [v for row in rows if (v := table.value(row, column)) is not None])
+    }
     best = (max if operation == "highest" else min)(sums.values())
     winners = [name for name, total in sums.items() if total == best]
-    figure = _figure(table, column, groups[winners[0]], "total") or "nothing"
+    figure = _figure(table, column, groups[winners[0]], "total")
     summed = "total " * any(len(rows) > 1 for rows in groups.values())
     listed = " and ".join(winners[:5]).replace(" ()", "")
     return f"The {operation} {summed}{table.name(column)}{where} is {figure}, for {listed}."

@@ -1,10 +1,15 @@
+import csv
+from contextlib import suppress
+from datetime import date
 from decimal import Decimal
 
+import openpyxl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from coterie.storage.documents.sheets.amounts import read_amount
+from coterie.storage.documents.sheets.dates import readings
 from coterie.storage.documents.sheets.totals import work_out
 from coterie.storage.errors import CoterieError
 from tests.support.documents import write_workbook
@@ -50,6 +55,14 @@ def test_a_total_is_the_same_however_the_file_was_saved(tmp_path, content):
         ("Which is the largest amount?", "1,200.50, for row 2"),
         ("How many rows are over 50?", "There are 2 rows"),
         ("Total for rent", "could not pick rows by “rent”"),
+        ("Total of amounts under 2000", "1,320.00, over 4 rows"),
+        ("Total over 50 and under 100", "99.25, over 1 row"),
+        ("Total of no more than 50", "20.25, over 2 rows"),
+        ("Total over 1.2k", "1,200.50, over 1 row"),
+        ("Total for March and April", "over 4 rows where Date is in March or April"),
+        ("Total except in April", "1,230.75, over 2 rows where Date is not in April"),
+        ("Total without travel in April", "-10.00, over 1 row"),
+        ("Total before 2031", "could not pick rows by “before 2031”"),
     ],
 )
 def test_questions(tmp_path, question, said):
@@ -100,3 +113,54 @@ def test_accented_labels_are_read_and_grouped_as_written(tmp_path):
     assert "Meë Nôvä-Guçtévé: 12." in answer(file, "Total by name")
     file.write_bytes("Name,Amount\nCaf\xe9,5\nCafe\u0301,7\n".encode())
     assert "Café: 12." in answer(file, "Total by name")
+
+
+def test_small_averages_keep_their_digits_and_a_blank_is_not_zero(tmp_path):
+    (file := tmp_path / "doses.csv").write_text("Drug,Dose\nIron,0.002\nZinc,0.004\nSalt,\n")
+    assert "is 0.003," in answer(file, "Average dose")
+    assert "is 0.002, for Iron" in answer(file, "Which drug has the lowest dose?")
+
+
+def test_empty_cells_at_the_end_of_a_row_do_not_count(tmp_path):
+    (file := tmp_path / "a.csv").write_text(
+        "Item,Cost\n" + "Tea,1\n" * 1000 + "Jam,2" + "," * 10_000
+    )
+    assert "is 1,002," in answer(file, "Total")
+    file.write_text(file.read_text() + "stray")
+    with pytest.raises(CoterieError, match="over 10,000,000 cells"):
+        answer(file, "Total")
+
+
+@pytest.mark.parametrize("corner", ["CV100001", "XFD1048576"])
+def test_a_sheet_with_too_many_cells_is_named_as_such(tmp_path, corner):
+    book = openpyxl.Workbook()
+    book.active["A1"] = book.active[corner] = 5
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(CoterieError, match="over 10,000,000 cells"):
+        answer(tmp_path / "a.xlsx", "Total")
+
+
+@given(
+    st.lists(st.dates(date(1970, 1, 1), date(2060, 1, 1)), min_size=1, max_size=4),
+    st.sampled_from(["%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y 09:30", "%d %b %Y", "%B %d, %Y"]),
+)
+def test_one_reading_of_a_column_of_dates_is_the_one_meant(days, form):
+    cells = {day.strftime(form): day for day in days}
+    assert cells in readings(cells)
+
+
+@given(
+    rows=st.lists(st.tuples(st.text('ab ,;"\n'), st.integers(-999, 999)), min_size=1, max_size=6),
+    separator=st.sampled_from(",;\t|"),
+    words=st.lists(
+        st.sampled_from(["by item", "not", "over 5", "in May", "2031", "a", "lowest", "average"])
+    ),
+)
+def test_any_csv_is_totalled_and_any_question_answered(tmp_path_factory, rows, separator, words):
+    file = tmp_path_factory.getbasetemp() / "any.csv"
+    with file.open("w") as output:
+        writer = csv.writer(output, delimiter=separator, quoting=csv.QUOTE_STRINGS)
+        writer.writerows([("Item", "Cost"), *((f"x{item}", cost) for item, cost in rows)])
+    assert f"The total Cost is {sum(cost for _, cost in rows):,}," in answer(file, "Total")
+    with suppress(CoterieError):
+        assert answer(file, " ".join(words))

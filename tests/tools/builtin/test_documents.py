@@ -148,3 +148,11 @@ async def test_documents_are_listed_with_no_model(app, script, folder):
     text = (await take(app, "Which documents do you have?")).text
     assert text.startswith("You have 1 document:\n- lease.pdf") and "broken.docx was not" in text
     assert model.requests == []
+
+
+async def test_a_file_is_not_taken_for_one_whose_name_it_ends_in(app, script, folder):
+    script("")
+    write_pdf(folder / "sublease.pdf", ["The deposit is 200 pounds."])
+    write(folder / "lease.pdf", "Damaged.")
+    taken = await take(app, "What is the deposit in sublease.pdf?", agent="documents")
+    assert taken.results[0].data.records[0].source.path == str(folder / "sublease.pdf")
