@@ -49,7 +49,8 @@ _REWRITES = {
     r"\bper ?cent\b": "%",
     # Followed by a number, % is the remainder.
     r"%(?=\s*[\d(.])|(?<=\s)%(?= -\d)|\bmodulo\b": " mod ",
-    r"(?<![\d.,/^])(\d+) (\d+/\d+)(?![\d.])": r"(\1+\2)",
+    # Three digits after a space are thousands, as in 12 500/5.
+    r"(?<![\d.,/^])(?<!\d )(\d+) (\d\d?/\d+)(?![\d.])": r"(\1+\2)",
     r"\[": "(",
     r"\]": ")",
     r"\(\(([^()]*, [^()]*)\)\)": r"(\1)",  # sum([1, 2, 3])
@@ -85,7 +86,7 @@ def _whole_sum(message: str) -> Arguments | None:
 def calculate(expression: str) -> str:
     """Evaluate a math expression, such as 12% of 70."""
     if len(expression) > _MAX_CHARS:
-        raise ToolError(f"The expression is over {_MAX_CHARS} characters long. Split it up.")
+        raise ToolError(f"The expression is over {_MAX_CHARS:,} characters long. Split it up.")
     expression = " ".join(expression.split()).strip("=? ")
     try:
         value = _Parser(_tokens(expression)).parse()
@@ -108,7 +109,7 @@ def calculate(expression: str) -> str:
 def _tokens(expression: str) -> list[str]:
     # NFKC would turn 2³ into 23, and 1½ into 11/2.
     text = re.sub("[⁻⁰¹²³⁴-⁹]+", r"^(\g<0>)", expression)
-    text = re.sub(r"(?<!\d)(\d*) ?([¼-¾⅐-⅞])", r"(0\1+\2)", text)
+    text = re.sub(r"(?<![\d.])([\d.]*) ?([¼-¾⅐-⅞])", r"(0\1+\2)", text)
     text = unicodedata.normalize("NFKC", text).lower()
     for pattern, replacement in _REWRITES.items():
         text = re.sub(pattern, replacement, text)

@@ -62,9 +62,7 @@ def battery_status() -> Data:
     """Get the battery's charge."""
     battery = read_battery()
     if battery is None:
-        return Data(
-            (Record({"text": "This computer reports no battery."}),), prose=True, final=True
-        )
+        return Data.saying("This computer reports no battery.")
     fields = {"battery charge": f"{battery.percent:.0f}%"}
     if battery.power_plugged is not None:
         fields["plugged in"] = "yes" if battery.power_plugged else "no"

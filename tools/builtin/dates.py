@@ -1,6 +1,7 @@
 """Tools for dates and times."""
 
 import re
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, time, timedelta, tzinfo
 
@@ -46,6 +47,8 @@ def convert_time(time: str, from_city: str, to_city: str) -> str:
     if not start.has_time:
         raise ToolError(f"{time!r} has no time of day. Write it like 15:30 or 2027-03-14 3pm.")
     zoned = start.when.replace(tzinfo=source)
+    if word := _other_zone_in(time, zoned):
+        raise ToolError(f"{word} is not the time{there}. Give the zone as from_city alone.")
     if not datetime_exists(zoned):
         raise ToolError(f"There is no {start}{there}: the clocks go forward then.")
     end = replace(start, when=zoned.astimezone(target).replace(tzinfo=None))
@@ -88,6 +91,15 @@ def find_date(when: str) -> str:
     """Get a date and its weekday, such as "2 days ago" or "3 weeks from May 1"."""
     start, length = read_phrase(when, clock())
     return f"{start} {length} = {start.shifted(length)}" if length else str(start)
+
+
+def _other_zone_in(text: str, zoned: datetime) -> str:
+    """Reading a time passes over a zone at its end, as in "3pm EST"."""
+    if named := re.search(r"(?i)\d ?(?:[ap]m)? ([a-z]{1,3}t|utc)$", text):
+        with suppress(ToolError):  # Such as Oct.
+            if zoned.replace(tzinfo=find_zone(named[1])[0]).utcoffset() != zoned.utcoffset():
+                return named[1]
+    return ""
 
 
 def _in_order(first: Moment, last: Moment) -> tuple[Moment, Moment]:

@@ -8,6 +8,7 @@ from dateutil.relativedelta import relativedelta
 
 from coterie.tools.seam import ToolError
 
+OUT_OF_RANGE = "That date falls outside the years 1 to 9999."
 _NUMBER_WORDS = [
     "zero",
     "one",
@@ -57,7 +58,7 @@ class Length:
                     delta += timedelta(**{f"{unit}s": amount})
             return _after_working_days(start + delta, working_days)
         except ValueError, OverflowError:
-            raise ToolError("That date falls outside the years 1 to 9999.") from None
+            raise ToolError(OUT_OF_RANGE) from None
 
     def __str__(self) -> str:
         return " ".join(

@@ -2,13 +2,13 @@
 
 import re
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta
+from datetime import MAXYEAR, MINYEAR, datetime, time, timedelta
 
 from dateutil import parser
 from dateutil.easter import easter
 from dateutil.relativedelta import relativedelta
 
-from coterie.tools.builtin.lengths import Length, read_length
+from coterie.tools.builtin.lengths import OUT_OF_RANGE, Length, read_length
 from coterie.tools.seam import ToolError
 
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -169,6 +169,8 @@ def _read_calendar(text: str, today: datetime) -> Moment:
 
 def in_year(when: datetime, year: int, step: int = 1) -> datetime:
     """The same day in that year or, for 29 February, in the next one that has it."""
+    if not MINYEAR <= year <= MAXYEAR:
+        raise ToolError(OUT_OF_RANGE)
     while (moved := when + relativedelta(year=year)).day != when.day:
         year += step
     return moved

@@ -169,3 +169,15 @@ def test_any_input_gives_an_answer_or_a_tool_error(one, other):
     ):
         with suppress(ToolError):
             assert attempt()
+
+
+def test_a_zone_inside_the_time_must_agree_with_the_city():
+    assert "is 04:00 in Tokyo" in convert_time("3pm EST", "New York", "Tokyo")
+    assert "is 23:00 on" in convert_time("3pm 14 Oct", "London", "Tokyo")
+    with pytest.raises(ToolError, match="EST is not the time in London"):
+        convert_time("3pm EST", "London", "Tokyo")
+
+
+def test_a_missing_year_cannot_lead_past_the_calendar():
+    with pytest.raises(ToolError, match="outside the years"):
+        days_between("31 December 9999", "1 January")

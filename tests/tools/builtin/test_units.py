@@ -1,4 +1,8 @@
+from contextlib import suppress
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from coterie.tools.builtin.units import convert_units
 from coterie.tools.seam import ToolError
@@ -49,3 +53,14 @@ def test_us_measures_are_named_as_such():
 def test_what_cannot_be_converted_says_why(source, target, reason):
     with pytest.raises(ToolError, match=reason):
         convert_units(1, source, target)
+
+
+PIECES = ["km", "F", "degC", "fl oz", "sq ", "UK ", "L", "mpg", "dB", "Mb", "h", "%", "100", "2"]
+UNITS = st.lists(st.sampled_from([*PIECES, *" /*^-."]), max_size=4).map("".join) | st.text()
+
+
+@given(st.floats(allow_nan=False, allow_infinity=False), UNITS, UNITS)
+def test_any_spelling_gives_a_conversion_or_a_tool_error(value, source, target):
+    for other in (source, target):
+        with suppress(ToolError):
+            assert {"=", "≈"} & set(convert_units(value, source, other))
