@@ -46,10 +46,10 @@ class Document:
         nearby = (*self.endings[start:], *reversed(self.endings[:start]), "\n")
         usual = next(ending for ending in nearby if ending)
         endings = [usual] * len(new)
-        for old, kept, size in SequenceMatcher(
-            None, self.lines[start:end], new
-        ).get_matching_blocks():
-            endings[kept : kept + size] = self.endings[start + old : start + old + size]
+        if set(self.endings[start:end]) - {usual, ""}:  # Matching is slow, and seldom needed.
+            matcher = SequenceMatcher(None, self.lines[start:end], new)
+            for old, kept, size in matcher.get_matching_blocks():
+                endings[kept : kept + size] = self.endings[start + old : start + old + size]
         endings = [e or usual for e in (*self.endings[:start], *endings, *self.endings[end:])]
         if endings and self.endings[-1:] == ("",):
             endings[-1] = ""

@@ -64,3 +64,8 @@ def test_the_mode_stays_and_no_path_leads_out(tmp_path):
         with pytest.raises(CoterieError):
             files.write_text(path, "x")
     assert [path.name for path in tmp_path.iterdir()] == ["tree"]
+
+
+def test_a_file_with_one_kind_of_ending_is_rewritten_without_comparing_lines(monkeypatch):
+    monkeypatch.delattr("coterie.tools.repo.files.SequenceMatcher")
+    assert Document.from_bytes(b"a\r\nb").with_lines(0, 2, "cde").to_bytes() == b"c\r\nd\r\ne"

@@ -39,7 +39,7 @@ def names_file(text: str, path: str) -> bool:
     name = path.rpartition("/")[2]
     if "." not in name.strip(".") or name not in text:
         return False
-    written = re.findall(rf"[\w./-]*{re.escape(name)}(?!\w)", text)
+    written = re.findall(rf"(?<![\w./-])[\w./-]*{re.escape(name)}(?!\w)", text)
     return any(f"/{path}".endswith("/" + each.removeprefix("./")) for each in written)
 
 
