@@ -64,7 +64,6 @@ class Embedder:
             "attention_mask": np.ones_like(ids),
             "token_type_ids": np.zeros_like(ids),
         }
-        states: Vectors = self._session.run(None, {name: given[name] for name in self._inputs})[0][
-            0
-        ]
+        outputs = self._session.run(None, {name: given[name] for name in self._inputs})
+        states: Vectors = outputs[0][0]
         return states

@@ -80,6 +80,7 @@ def _exported(message: Message) -> dict[str, object]:
         "model": message.model,
         "route": message.route,
         "usage": message.usage,
+        "sent_to": message.sent_to,
         "parts": message.parts,
     }
 

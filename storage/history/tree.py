@@ -39,6 +39,8 @@ class MessageTree:
 
     def latest_leaf(self, message_id: str) -> str:
         """Where the conversation below a message ends, taking the newest version at each fork."""
-        while children := self._children.get(message_id):
+        seen = set()  # A file that was edited by hand may hold a loop.
+        while message_id not in seen and (children := self._children.get(message_id)):
+            seen.add(message_id)
             message_id = children[-1]
         return message_id

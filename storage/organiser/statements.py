@@ -64,8 +64,9 @@ def current(memories: Sequence[Memory]) -> list[Memory]:
 
 def remove_with_outdated(book: Book, entries: Sequence[Entry]) -> None:
     """What a deleted memory had replaced must not come back in its place."""
-    outdated = [old for old, new in replacements(book.all(Memory)).items() if new in entries]
-    for entry_id in [*outdated, *(entry.id for entry in entries)]:
+    gone = {entry.id for entry in entries}
+    outdated = [old for old, new in replacements(book.all(Memory)).items() if new.id in gone]
+    for entry_id in [*outdated, *gone]:
         if book.get(entry_id):
             book.remove(entry_id)
 

@@ -1,5 +1,6 @@
 """Chats in one SQLite database."""
 
+import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -119,7 +120,7 @@ class SqliteStore:
         wanted = Query(query)
         if not wanted.phrases or limit < 1:
             return []
-        hits = self._database.read(lambda db: _search(db, wanted, limit))
+        hits = self._database.read(lambda db: _search(db, wanted, min(limit, sys.maxsize)))
         return sorted(hits, key=lambda hit: records.recency(hit.chat))
 
     def close(self) -> None:

@@ -61,3 +61,9 @@ def test_titles_results_and_open_code_cannot_break_the_markdown(store):
     assert "<h1>&lt;b&gt;*A*&lt;/b&gt; # B</h1>" in html
     assert "<h2>reader</h2>" in html
     assert html.count("<h1>") == 1
+
+
+def test_json_says_where_a_turn_was_sent(store):
+    chat = add_chat(store, "Hello")
+    store.append(Message(chat.id, chat.head, "assistant", sent_to=("api.example",)))
+    assert json.loads(to_json(store))[0]["messages"][-1]["sent_to"] == ["api.example"]

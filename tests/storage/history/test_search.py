@@ -93,3 +93,8 @@ def test_the_stores_agree_with_the_matching_rule(kind, tmp_path):
     with closing(open_store(kind, tmp_path)) as store:
         check()
         assert not store.problems
+
+
+def test_any_limit_is_accepted(store):
+    add_chat(store, "Hello")
+    assert len(store.search("hello", 10**20)) == 1

@@ -1,4 +1,5 @@
 from pathlib import PurePosixPath
+from urllib.parse import quote
 
 import pytest
 from hypothesis import given
@@ -70,3 +71,13 @@ def test_a_tidy_name_is_one_folder_name_and_stays_as_it_is(text):
     name = tidy_name(text)
     assert tidy_name(name) == name == PurePosixPath(name).name
     assert not name.startswith(".")
+
+
+NAME = st.from_regex(r"[a-z][a-z0-9_-]{0,8}", fullmatch=True)
+
+
+@given(NAME, NAME, NAME, st.text(min_size=1))
+def test_a_pages_address_gives_back_its_parts(owner, repository, revision, stem):
+    address = f"https://huggingface.co/{owner}/{repository}/blob/{revision}/{quote(stem)}.gguf"
+    expected = HubReference(f"{owner}/{repository}", f"{stem}.gguf", revision=revision)
+    assert HubReference.parse(f"{address}?download=true") == expected
