@@ -13,6 +13,7 @@ from PySide6.QtGui import QDesktopServices, QTextCursor
 from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit
 
 from coterie.app.window.controls import STRETCH, Button, ElidedLabel, column, row
+from coterie.app.window.plain_text import qt_length
 from coterie.app.window.session import Session
 from coterie.app.window.theme import font
 from coterie.storage.errors import CoterieError
@@ -55,7 +56,7 @@ class TextViewer(QDialog):
         self.text.setFont(font(13, monospace=True))
         if max(map(len, text.split("\n"))) > 5000:  # Wrapping such a line takes Qt seconds.
             self.text.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
-        start, end = (len(text[:offset].encode("utf-16-le")) // 2 for offset in span)
+        start, end = (qt_length(text[:offset]) for offset in span)
         cursor = self.text.textCursor()
         cursor.setPosition(end)
         cursor.setPosition(start, QTextCursor.MoveMode.KeepAnchor)

@@ -7,6 +7,7 @@ from PySide6.QtGui import QDragEnterEvent, QInputMethodEvent, QKeyEvent, QTextCu
 from PySide6.QtWidgets import QCompleter, QListView, QPlainTextEdit, QStyledItemDelegate
 
 from coterie.app.window.chat.attachments import local_files
+from coterie.app.window.plain_text import qt_length, text_of
 
 MAX_INLINE_CHARACTERS = 8000  # Qt lays a paragraph out again at every key, however long it is.
 _MAX_LINES = 9
@@ -43,8 +44,7 @@ class DraftEdit(QPlainTextEdit):
         self._fit(QSizeF(0, 1))
 
     def text(self) -> str:
-        # toPlainText would turn no-break spaces into plain ones.
-        return re.sub("[\u2028\u2029]", "\n", self.document().toRawText())
+        return text_of(self)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key = event.key()
@@ -109,7 +109,7 @@ class DraftEdit(QPlainTextEdit):
 
     def _complete(self, name: str) -> None:
         cursor = self.textCursor()
-        typed = len((self._mention() or "").encode("utf-16-le")) // 2  # As Qt counts.
+        typed = qt_length(self._mention() or "")
         cursor.setPosition(cursor.position() - typed, QTextCursor.MoveMode.KeepAnchor)
         cursor.insertText(name + " ")
 

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QDialog, QLineEdit, QPlainTextEdit, QWidget
 
 from coterie.app.window.controls import STRETCH, Button, Callout, Label, column, row
 from coterie.app.window.pages.tool_inspector import text_box
+from coterie.app.window.plain_text import text_of
 from coterie.app.window.session import Session
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ class Editor(QDialog):
         self.open()
 
     def save(self) -> None:
-        texts = [f.text() if isinstance(f, QLineEdit) else f.toPlainText() for f in self.fields]
+        texts = [f.text() if isinstance(f, QLineEdit) else text_of(f) for f in self.fields]
         if not self._saving:
             self._saving, save = True, self._save
             self._session.core.work(lambda app: save(app, *texts), self._saved, self._refused)

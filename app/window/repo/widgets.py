@@ -8,6 +8,7 @@ from PySide6.QtGui import QSyntaxHighlighter, QTextCharFormat, QTextDocument
 from PySide6.QtWidgets import QButtonGroup, QPlainTextEdit, QWidget
 
 from coterie.app.window.controls import STRETCH, Button, Label, revealed, row, set_kind
+from coterie.app.window.plain_text import qt_length, wrap_to_suit
 from coterie.app.window.theme import font, theme
 from coterie.runtime.squad.state import Run, Step
 
@@ -40,9 +41,6 @@ class Tabs(QWidget):
     def index(self) -> int:
         return self._group.checkedId()
 
-    def choose(self, index: int) -> None:
-        self.buttons[index].click()
-
 
 class Listing(QPlainTextEdit):
     """Read-only code or output. A diff is coloured."""
@@ -59,7 +57,10 @@ class Listing(QPlainTextEdit):
         if text != self._text:  # Setting it again would lose the scroll position.
             self._text, self._colors.is_diff = text, text.startswith("diff --git")
             rest = "\n[The rest is too long to show.]" * (len(text) > _MOST_CHARACTERS)
-            self.setPlainText(revealed(text[:_MOST_CHARACTERS].replace("\r\n", "\n")) + rest)
+            shown = revealed(text[:_MOST_CHARACTERS].replace("\r\n", "\n"))
+            self.clear()  # Or a change of wrapping would lay the old text out again.
+            wrap_to_suit(self, shown)
+            self.setPlainText(shown + rest)
 
 
 class _DiffColors(QSyntaxHighlighter):
@@ -83,7 +84,7 @@ class _DiffColors(QSyntaxHighlighter):
             look.setBackground(tint)
         elif text.startswith("diff "):
             look.setFontWeight(700)
-        self.setFormat(0, 2 * len(text), look)  # Qt counts UTF-16 units.
+        self.setFormat(0, qt_length(text), look)
 
 
 def show_standing(tag: Label, run: Run) -> Label:

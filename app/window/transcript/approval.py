@@ -19,6 +19,7 @@ from coterie.app.window.controls import (
     row,
     shortened,
 )
+from coterie.app.window.plain_text import wrap_to_suit
 from coterie.app.window.shortcuts import Shortcut
 from coterie.app.window.theme import font, theme
 from coterie.app.window.transcript.row_widgets import ControlRow, Requests
@@ -114,6 +115,7 @@ class _Arguments(QPlainTextEdit):
         name_look, value_look = QTextCharFormat(), QTextCharFormat()
         name_look.setForeground(theme.color("accent"))
         values = {name: _spelled(value) for name, value in arguments.items()}
+        wrap_to_suit(self, " ".join([*values, *values.values()]))
         cursor = QTextCursor(self.document())
         # Long values come last, where they cannot push a short one out of view.
         for name in sorted(values, key=lambda name: "\n" in values[name] or len(values[name]) > 80):

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from coterie.app.window.chips import file_name
 from coterie.app.window.controls import shortened
+from coterie.app.window.plain_text import qt_length
 from coterie.app.window.transcript.blocks import Block, Mark
 from coterie.storage.messages import Citation, Data, Record, Source, Text, ToolResult
 
@@ -125,8 +126,8 @@ def locate(block: Block, drawn: str, draw: Callable[[Block], str]) -> list[Drawn
         about = len(copy[:start].translate(signs))
         places = (match.start() for match in re.finditer(f"(?={re.escape(words)})", drawn))
         if nearest := min(((abs(place - about), place) for place in places), default=None):
-            before = _qt_length(drawn[: nearest[1]])
-            found.append(Drawn(before, before + _qt_length(words), mark.origin))
+            before = qt_length(drawn[: nearest[1]])
+            found.append(Drawn(before, before + qt_length(words), mark.origin))
     return found
 
 
@@ -135,7 +136,3 @@ def _offset_in(block: Block, text: str, offset: int) -> int:
     below = text[offset : block.span[1]].split("\n")
     lines = block.text.split("\n")[-len(below) :]
     return max(0, len(block.text) - len("\n".join([below[0], *lines[1:]])))
-
-
-def _qt_length(text: str) -> int:
-    return len(text.encode("utf-16-le", errors="surrogatepass")) // 2
