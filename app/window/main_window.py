@@ -37,7 +37,7 @@ from coterie.app.window.tray import Tray
 from coterie.app.window.voice.bar import VoiceBar
 from coterie.app.window.voice.control import VoiceControl
 from coterie.app.window.waiting import WaitingBar
-from coterie.app.window.watcher import Watcher
+from coterie.app.window.watcher import HomeWatcher
 from coterie.storage.errors import CoterieError
 
 if TYPE_CHECKING:
@@ -78,9 +78,7 @@ class MainWindow(QMainWindow):
         self._pages: dict[type[Page], Page] = {}
         self._stack = QStackedWidget()
         self._stack.addWidget(self.chat)
-        self._history_watcher = Watcher(self, paths.history, ["*-wal", "chats"])
-        self._files_watcher = Watcher(self, paths.home, ["config.toml", "agents", "agents/*"])
-        self._tools_watcher = Watcher(self, paths.home, ["mcp.json", "tools", "tools/*"])
+        self._watcher = HomeWatcher(self, paths, self.session, self.replies)
         self._painted = False
 
         notices = self.waiting, self.announcements, self.banner
@@ -144,7 +142,7 @@ class MainWindow(QMainWindow):
     def shut_down(self) -> None:
         """Keep what is worth keeping, and wait for the replies to be stored."""
         self._remembered.geometry = bytes(self.saveGeometry().toBase64().data()).decode()
-        self.chat.keep_draft()
+        self.chat.drafts.put_by()
         if self.session.chats:  # A chat may have been deleted on the command line.
             drafts = self._remembered.drafts
             for key in drafts.keys() - {"", *(chat.id for chat in self.session.chats)}:
@@ -179,10 +177,6 @@ class MainWindow(QMainWindow):
         self.session.announced.connect(self.announcements.add)
         self.session.repo.news.connect(self._announce_run)
         self.session.changed.connect(self._follow_settings)
-        self.session.chats_changed.connect(self._watch_history)
-        self.replies.busy_changed.connect(self._watch_history)
-        self._history_watcher.changed.connect(self.session.refresh_chats)
-        self._files_watcher.changed.connect(self.session.refresh)
         self.sidebar.new_chat_wanted.connect(self.new_chat)
         self.sidebar.chat_chosen.connect(self.open_chat)
         self.sidebar.chat_entered.connect(self.chat.composer.setFocus)
@@ -190,7 +184,6 @@ class MainWindow(QMainWindow):
         self.chat.switched.connect(self._mark_chat)
         self.chat.sidebar_toggled.connect(self._toggle_sidebar)
         self.chat.page_wanted.connect(self._show_named_page)
-        self._tools_watcher.changed.connect(self.session.discover_tools)
         self.waiting.chat_wanted.connect(self._show_request)
         self._stack.currentChanged.connect(self.waiting.refresh)
         self.chat.switched.connect(self.waiting.refresh)
@@ -234,13 +227,13 @@ class MainWindow(QMainWindow):
         bind(Shortcut.COPY_REPLY, self.chat.copy_last_reply, self.chat)
 
     def _opened(self) -> None:
-        self._files_watcher.resume()
+        self._watcher.settings.resume()
         if self.session.overview and not self.session.overview.ready:
             self.show_page(ModelsPage)
         self.core.run(lambda app: asyncio.to_thread(_finish_importing, app), self._start_watching)
 
     def _start_watching(self, _: None) -> None:
-        self._tools_watcher.resume()
+        self._watcher.tools.resume()
         self.session.discover_tools()
         self.session.keep_watch()
 
@@ -262,13 +255,6 @@ class MainWindow(QMainWindow):
     def _follow_voice(self) -> None:
         self.chat.set_talking(self.voice.on)
         self.setWindowTitle("Coterie: microphone on" if self.voice.microphone_open else "Coterie")
-
-    def _watch_history(self) -> None:
-        # A reply is saved as it grows, and the list is read again when it ends.
-        if self.replies.busy:
-            self._history_watcher.pause()
-        else:
-            self._history_watcher.resume()
 
     def _mark_chat(self) -> None:
         if self.current_page is self.chat:

@@ -5,7 +5,34 @@ from pathlib import Path
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer, Signal
 
+from coterie.app.paths import Paths
+from coterie.app.window.chat.replies import Replies
+from coterie.app.window.session import Session
+
 _SETTLE_MS = 300
+
+
+class HomeWatcher(QObject):
+    """Has the session read again what changed. `settings` and `tools` wait to be resumed."""
+
+    def __init__(self, parent: QObject, paths: Paths, session: Session, replies: Replies) -> None:
+        super().__init__(parent)
+        self._replies = replies
+        self.settings = Watcher(self, paths.home, ["config.toml", "agents", "agents/*"])
+        self.tools = Watcher(self, paths.home, ["mcp.json", "tools", "tools/*"])
+        self._history = Watcher(self, paths.history, ["*-wal", "chats"])
+        self.settings.changed.connect(session.refresh)
+        self.tools.changed.connect(session.discover_tools)
+        self._history.changed.connect(session.refresh_chats)
+        session.chats_changed.connect(self._watch_history)
+        replies.busy_changed.connect(self._watch_history)
+
+    def _watch_history(self) -> None:
+        # A reply is saved as it grows, and the list is read again when it ends.
+        if self._replies.busy:
+            self._history.pause()
+        else:
+            self._history.resume()
 
 
 class Watcher(QObject):

@@ -5,13 +5,14 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QDragEnterEvent, QDragLeaveEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QApplication, QMenu, QStackedWidget, QWidget
 
 from coterie.app.window.chat.actions import ChatActions
-from coterie.app.window.chat.attachments import local_files
+from coterie.app.window.chat.attachments import accept_as_copy, local_files
 from coterie.app.window.chat.composer import Composer
+from coterie.app.window.chat.drafts import Drafts
 from coterie.app.window.chat.model_status import ModelStatus
 from coterie.app.window.chat.open_chat import OpenChat
 from coterie.app.window.chat.replies import Live, Replies
@@ -53,14 +54,13 @@ class ChatPage(QWidget):
     ) -> None:
         super().__init__()
         self._session, self._replies, self._actions = session, replies, actions
-        self._drafts = drafts
-        self._editing: Message | None = None
         self._unstored: dict[Live, Unsent] = {}  # What has left the composer but is not on disk.
         self._chat: Chat | None = None
         self._talking = False
         self.transcript = Transcript()
         self.welcome = Welcome(session)
         self.composer = Composer(session)
+        self.drafts = Drafts(self.composer, drafts)
         self.model_status = ModelStatus(session)
         self.refusal = Callout("danger")
         self._show_models = partial(self.page_wanted.emit, Shortcut.MODELS)
@@ -71,36 +71,22 @@ class ChatPage(QWidget):
         self._lay_out()
         self._connect()
         self.setAcceptDrops(True)
-        self._restore_draft()
 
     @property
     def chat_id(self) -> str | None:
         return self._open.id
 
     def open(self, chat_id: str | None, message_id: str | None = None, query: str = "") -> None:
-        if chat_id == self.chat_id:
-            self._open.open(chat_id, message_id, query)
-            return
-        self.keep_draft()
+        switches = chat_id != self.chat_id
         self._open.open(chat_id, message_id, query)
-        self._set_editing(None)
-        self.refusal.tell("")
-        self._show_chat()
-        self._restore_draft()
-
-    def keep_draft(self) -> None:
-        """Put what is in the composer by for this chat. An unsent edit joins the draft before."""
-        key, unsent = self.chat_id or "", self.composer.unsent()
-        if self._editing:
-            edit = Unsent() if unsent.text == self._editing.text else unsent
-            unsent = self._drafts.get(key, Unsent()) + edit
-        self._drafts[key] = unsent
-        if not unsent:
-            del self._drafts[key]
+        if switches:
+            self.refusal.tell("")
+            self._show_chat()
+            self.drafts.switch_to(chat_id)
 
     def send(self) -> None:
         chat_id, agent = self.chat_id, self.composer.agent
-        message, original = self.composer.message(), self._editing
+        message, original = self.composer.message(), self.drafts.editing
         text, files = message.text, [*map(Path, message.files)]
         if self._open.live or not text.strip():
             return
@@ -108,11 +94,9 @@ class ChatPage(QWidget):
         self._unstored[live] = message
         if original:
             self._start(live, lambda them: them.edit(original, text, agent=agent))
-            self._stop_editing()
         else:
             self._start(live, lambda them: them.turn(chat_id, text, agent=agent, files=files))
-            self._drafts.pop(chat_id or "", None)
-            self._restore_draft()
+        self.drafts.show()
 
     def follow(self, began: Began) -> None:
         """Show a turn that the user spoke."""
@@ -127,8 +111,8 @@ class ChatPage(QWidget):
     def escape(self) -> None:
         if live := self._open.live:
             self._replies.stop(live)
-        elif self._editing:
-            self._stop_editing()
+        elif self.drafts.editing:
+            self.drafts.show()
 
     def rename(self) -> None:
         if self._chat:
@@ -156,14 +140,14 @@ class ChatPage(QWidget):
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if local_files(event.mimeData()):
-            _accept_as_copy(event)
+            accept_as_copy(event)
             self.composer.expect_drop(True)
 
     def dragLeaveEvent(self, event: QDragLeaveEvent) -> None:
         self.composer.expect_drop(False)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        _accept_as_copy(event)
+        accept_as_copy(event)
         self.composer.expect_drop(False)
         self.composer.files.add(local_files(event.mimeData()))
         self.composer.setFocus()
@@ -202,7 +186,7 @@ class ChatPage(QWidget):
         self.composer.changed.connect(self._prepare)
         self.composer.submitted.connect(self.send)
         self.composer.stop_wanted.connect(self.escape)
-        self.composer.edit_cancelled.connect(self._stop_editing)
+        self.composer.edit_cancelled.connect(self.drafts.show)
         self.composer.edit.paged.connect(self.transcript.turn_page)
         requests = self.transcript.requests
         requests.answer_again.connect(self._answer_again)
@@ -246,21 +230,8 @@ class ChatPage(QWidget):
         self._session.core.work(lambda _: None, lambda _: self._prepare())  # Once that is stored.
 
     def _edit(self, message_id: str) -> None:
-        self.keep_draft()
-        self._set_editing(self._open.tree[message_id])
-        self.composer.show_unsent(Unsent(self._open.tree[message_id].text))
+        self.drafts.edit(self._open.tree[message_id])
         self.composer.setFocus()
-
-    def _stop_editing(self) -> None:
-        self._set_editing(None)
-        self._restore_draft()
-
-    def _restore_draft(self) -> None:
-        self.composer.show_unsent(self._drafts.get(self.chat_id or "", Unsent()))
-
-    def _set_editing(self, message: Message | None) -> None:
-        self._editing = message
-        self.composer.set_editing(message is not None)
 
     def _try_example(self, text: str) -> None:
         self.composer.show_unsent(self.composer.unsent() + Unsent(text))
@@ -268,7 +239,7 @@ class ChatPage(QWidget):
 
     def _prepare(self) -> None:
         # An edit, or a message with files, is answered from another prompt than its draft's.
-        foreseeable = not self._editing and not self.composer.files.paths
+        foreseeable = not self.drafts.editing and not self.composer.files.paths
         if self._session.warm and not self._open.live and foreseeable:
             chat_id, draft, agent = self.chat_id, self.composer.text(), self.composer.agent
             spoken = self._talking and not draft
@@ -278,8 +249,9 @@ class ChatPage(QWidget):
 
     def _accepted(self, live: Live) -> None:
         self._unstored.pop(live, None)
-        if self.chat_id is None and live.starts_chat:
+        if self.chat_id is None and live.starts_chat and live.chat_id:
             self._open.id = live.chat_id
+            self.drafts.name_new_chat(live.chat_id)
             self._show_chat()
         if live.starts_chat:
             self._session.refresh_chats()
@@ -295,18 +267,16 @@ class ChatPage(QWidget):
 
     def _give_back(self, live: Live, unsent: Unsent) -> None:
         reason = f"Your message was not sent. {live.error}"
+        self.drafts.give_back(live.chat_id, unsent)
         if live.chat_id == self.chat_id:
-            self.composer.show_unsent(unsent + self.composer.unsent())
             self.refusal.tell(reason)
         else:
-            key = live.chat_id or ""
-            self._drafts[key] = unsent + self._drafts.get(key, Unsent())
             self._session.problem_found.emit(reason)
 
-    def _forget(self, chat_id: str) -> None:
+    def _forget(self, chat_id: str) -> Unsent:
         if chat_id == self.chat_id:
             self.open(None)
-        self._drafts.pop(chat_id, None)
+        return self.drafts.take(chat_id)
 
     def _follow_overview(self) -> None:
         ready = self._session.overview and self._session.overview.ready
@@ -319,9 +289,7 @@ class ChatPage(QWidget):
         if self._chat:
             self._open.follow(self._chat)
         elif was_listed:  # Another program deleted it; what was being typed moves to a new chat.
-            unsent = self.composer.unsent()
-            self._forget(self.chat_id or "")
-            self.composer.show_unsent(self.composer.unsent() + unsent)
+            self.drafts.give_back(None, self._forget(self.chat_id or ""))
 
     def _show_chat(self) -> None:
         self._chat = next((c for c in self._session.chats if c.id == self.chat_id), None)
@@ -340,9 +308,3 @@ class ChatPage(QWidget):
 
     def _last(self, role: Role) -> Message | None:
         return next((m for m in reversed(self.transcript.branch) if m.role == role), None)
-
-
-def _accept_as_copy(event: QDropEvent) -> None:
-    """A file manager that proposed a move would delete the file."""
-    event.setDropAction(Qt.DropAction.CopyAction)
-    event.accept()

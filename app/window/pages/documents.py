@@ -9,6 +9,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QFileDialog, QProgressBar
 
+from coterie.app.window.chat.attachments import accept_as_copy, local_files
 from coterie.app.window.controls import (
     STRETCH,
     Button,
@@ -76,12 +77,13 @@ class DocumentsPage(Page):
         self._read()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
+        if local_files(event.mimeData()):
+            accept_as_copy(event)
 
     def dropEvent(self, event: QDropEvent) -> None:
-        for url in event.mimeData().urls():
-            if url.isLocalFile():
-                self.add(Path(url.toLocalFile()))
+        accept_as_copy(event)
+        for folder in local_files(event.mimeData()):
+            self.add(Path(folder))
 
     def _index_now(self) -> None:
         self.session.core.run(

@@ -120,7 +120,7 @@ class ModelsPage(Page):
             key = _SETTINGS[entry.kind]
             controls.append(use := Button("Use", lambda: self._use(entry.name, key)))
             use.setAccessibleName(f"Use {entry.title}")
-        elif not entry.installed and entry.origin != "file":
+        elif entry.origin != "file":
             size = format_bytes(entry.download_bytes) if entry.download_bytes else "Repair"
             get = Button(size, lambda: self._download(entry.name, entry.title), glyph="download")
             get.setAccessibleName(f"Download {entry.title}")

@@ -3,6 +3,8 @@
 import json
 import sys
 
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QLabel, QPlainTextEdit
 
 from coterie.app.window.pages import tool_editors
@@ -95,3 +97,15 @@ def test_a_timer_is_announced_and_a_memory_can_be_deleted(open_window, monkeypat
     driver.click("Delete I keep bees")
     wait_until(lambda: "bees" not in words_in(page))
     assert driver.app.organiser.recall("bees").standing == ()
+
+
+def test_a_dropped_folder_is_taken_as_a_copy(open_window, tmp_path):
+    driver, data, actions = open_window(), QMimeData(), Qt.DropAction
+    (folder := tmp_path / "notes").mkdir()
+    data.setUrls([QUrl.fromLocalFile(str(folder))])
+    offered = actions.MoveAction | actions.CopyAction
+    keys = Qt.KeyboardModifier.ShiftModifier  # Proposes a move.
+    drop = QDropEvent(QPointF(), offered, data, Qt.MouseButton.LeftButton, keys)
+    driver.window.show_page(DocumentsPage).dropEvent(drop)
+    assert drop.isAccepted() and drop.dropAction() == actions.CopyAction
+    wait_until(lambda: driver.app.settings.documents.folders)
