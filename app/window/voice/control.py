@@ -72,6 +72,7 @@ class VoiceControl(QObject):
             self.changed.emit()
 
     def stop(self) -> None:
+        self._again = False
         if not self._cancel.is_set():  # A second cancellation would cut the closing short.
             self._cancel.set()
             self._session.core.call(lambda _: self._task and self._task.cancel())
@@ -191,6 +192,6 @@ class VoiceControl(QObject):
         if self.status and (now.language, now.choices) == (before.language, before.choices):
             self._steer(lambda conversation: conversation.configure(now))
             self.changed.emit()
-        else:
-            self._again = True
+        elif not self._cancel.is_set():  # Or it is already ending, perhaps for good.
             self.stop()
+            self._again = True

@@ -1,5 +1,7 @@
 """The window's side of voice, with the real speech models in a simulated room."""
 
+from dataclasses import replace
+
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
@@ -113,3 +115,19 @@ def test_the_page_offers_devices_and_the_voices_of_the_language(open_window, roo
     driver.window.voice.start()
     spin(0.1)
     assert not driver.window.voice.on
+
+
+@pytest.mark.parametrize("off_first", [False, True])
+def test_a_new_voice_does_not_reopen_a_microphone_that_was_turned_off(
+    talking, monkeypatch, off_first
+):
+    window, starts = talking().window, []
+    voice, session = window.voice, window.session
+    monkeypatch.setattr(voice, "start", lambda: starts.append(1))
+    settings = session.overview.settings
+    changed = replace(settings, voice=replace(settings.voice, language="de"))
+    session.overview = replace(session.overview, settings=changed)
+    for step in (session.changed.emit, voice.stop)[:: -1 if off_first else 1]:
+        step()
+    wait_until(lambda: not voice.on)
+    assert not starts
