@@ -6,9 +6,11 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from coterie.app.cli.main import main
-from coterie.app.install.hosts import HOSTS
+from coterie.app.install.hosts import HOSTS, Connection
 from coterie.tools.mcp import jsonc
 from tests.support.repos import make_repo
 
@@ -110,3 +112,33 @@ def test_a_teams_entry_holds_no_path_and_is_the_plugins(tmp_path):
     assert main(["connect", "claude-desktop", "--repo", str(repo)]) == 1
     (repo / ".codex").symlink_to(tmp_path)
     assert main(["connect", "codex", "--repo", str(repo)]) == 1
+
+
+TOML_PIECES = [
+    "# Mine",
+    'model = "x"',
+    'mcp_servers.dotted.url = "d"',
+    '[mcp_servers.a]\nurl = "é" # Kept',
+    '[profile]\nname = "p"',
+    '[mcp_servers.b]\nargs = [\n  "x",\n]',
+    '[mcp_servers.coterie]\ncommand = "old"',
+]
+
+
+def test_any_toml_keeps_its_other_settings_through_adding_and_removing():
+    def others(path):
+        settings = tomllib.loads(path.read_text(encoding="utf-8"))
+        listed = settings.pop("mcp_servers", {})
+        return settings, {name: entry for name, entry in listed.items() if name != "coterie"}
+
+    @given(st.sets(st.sampled_from(TOML_PIECES)), st.sampled_from(["\n", "\r\n"]), st.booleans())
+    def check(pieces, newline, ends_line):
+        text = "\n".join(sorted(pieces, key=TOML_PIECES.index)) + "\n" * ends_line
+        path = saved("codex", text.replace("\n", newline))
+        before, connection = others(path), Connection(HOSTS["codex"], None)
+        assert connection.add() and not connection.faults()
+        assert others(path) == before
+        assert connection.remove() and not connection.remove()
+        assert others(path) == before
+
+    check()

@@ -1,6 +1,9 @@
 import asyncio
+import itertools
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtTest import QTest
@@ -132,3 +135,23 @@ def test_right_to_left_text_starts_at_the_right(open_window):
     row = list(transcript.text_rows().values())[-1]
     assert row.position_at(QPoint(row.width() - 1, 10)) == 0
     assert row.position_at(QPoint(row.width() // 2, 10)) == len("مرحبا بالعالم")
+
+
+def test_rows_fill_the_view_in_order_after_any_scrolling_and_resizing(open_window):
+    driver = open_window()
+    transcript = opened_on(driver, numbered(60))
+    bar = transcript.verticalScrollBar()
+
+    @settings(max_examples=15)
+    @given(st.lists(st.tuples(st.integers(-6000, 6000), st.integers(520, 900)), max_size=4))
+    def check(moves):
+        for by, height in moves:
+            bar.setValue(bar.value() + by)
+            driver.window.resize(1000, height)
+            spin(0)
+            boxes = [shown.widget.geometry() for _, shown in sorted(transcript.shown.items())]
+            assert all(a.bottom() + 1 == b.top() for a, b in itertools.pairwise(boxes))
+            assert boxes[0].top() <= 22  # The gaps at the two ends have no widgets.
+            assert boxes[-1].bottom() + 1 >= transcript.viewport().height() - 16
+
+    check()
