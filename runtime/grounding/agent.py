@@ -85,7 +85,7 @@ class GroundedAgent:
 
     async def _gather(self, task: Task) -> AsyncGenerator[AgentEvent]:
         """Words come only from a turn that needs no tool, and then hold nothing that one gives."""
-        earlier = " ".join([task.text, *(e.reply.text for e in task.past[-1:] if e.reply)])
+        earlier = " ".join([*(e.reply.text for e in task.past[-1:] if e.reply), task.text])
         need, spoke, strayed = None, False, False
         async with aclosing(_in_sentences(self._gatherer.gather(task))) as events:
             async for event in events:

@@ -45,14 +45,24 @@ def _sums(
     ]
     for name in named or [name for name in numeric if columns[name][0].words & lexicon.PRICES]:
         amounts = numeric[name]
-        if len(units := {amount.unit for amount in amounts}) > 1:
+        units = {amount.unit for amount in amounts}
+        if len(units) > 1 or len(_units_beside(columns, name)) > 1:
             continue
         total, unit = sum((amount.amount for amount in amounts), Decimal()), units.pop()
         if _TOTAL.search(question):
             yield f"total of all {words_of(name)}", f"{total:f} {unit or ''}".strip()
         if _AVERAGE.search(question):
-            mean = round(total / len(amounts), 2).normalize()
+            mean = Decimal(f"{total / len(amounts):.2f}").normalize()  # `round` has a size limit.
             yield f"average {words_of(name)}", f"{mean:f} {unit or ''}".strip()
+
+
+def _units_beside(columns: dict[str, list[Cell]], name: str) -> set[str | None]:
+    """Those that other fields give this one, with currencies that have no known spelling."""
+    if columns[name][0].words & lexicon.PRICES:
+        for other, cells in columns.items():
+            if "currency" in other.casefold() and other != name:
+                return {cell.text.casefold() for cell in cells}
+    return {cell.unit for cell in columns[name]}
 
 
 def _counts(

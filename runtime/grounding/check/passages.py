@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
 from pathlib import PurePath
 
 from coterie.runtime.grounding.check import lexicon
 from coterie.runtime.grounding.check.clauses import Clause, clauses_of, tokens_of
+from coterie.runtime.grounding.check.mentions import Item
 from coterie.runtime.grounding.check.quantities import Quantity, same_unit
 from coterie.runtime.grounding.check.tokens import Token, name_words, states
 from coterie.runtime.grounding.evidence import Fault, Finding, Verdict
@@ -15,6 +17,7 @@ from coterie.storage.messages import Citation
 
 _MOST_NEW_WORDS = 0.34  # As a share of a sentence's telling words.
 _CLEARLY_BETTER = 0.55
+_TEXTS = lexicon.stems("text document passage file page excerpt")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,8 +47,16 @@ class PassageCheck:
     def __init__(self, question: Sequence[Token], findings: Sequence[Finding], today: date) -> None:
         self._today = today
         self._asked = _telling(question)
+        self._requests = [_topic(clause.items) for clause in clauses_of(question)]
         self._statements = [s for finding in findings for s in _statements_of(finding)]
         self._keys = frozenset(key for s in self._statements for key in s.circles[-1])
+        self._file_words = {
+            word
+            for finding in findings
+            for record in finding.data.records
+            if record.source
+            for word in name_words(PurePath(record.source.path).name)
+        }
         self._pages = {
             (finding.call.id, index): record.source.page
             for finding in findings
@@ -73,8 +84,7 @@ class PassageCheck:
                 else:
                     faults.append(Fault(token.start, token.end))
             agrees = foreign or self._agrees(clause, _telling(own), whole)
-            # "It does not mention dogs" must not pass for "no pets are allowed".
-            if not agrees or (clause.pleads_silence and clause.keys & lexicon.SILENCE - self._keys):
+            if not agrees or self._denies_the_text(clause):
                 faults.append(Fault(own[0].start, own[-1].end))
         faults += self._new_words(said)
         if whole and not citations and self._statements:
@@ -86,7 +96,39 @@ class PassageCheck:
         """As in "the lease does not mention parking", when no passage does."""
         if any(isinstance(item, Token) and item.is_value for item in clause.items):
             return False
-        return clause.pleads_silence and not _telling(clause.words) <= lexicon.kin(*self._keys)
+        if not clause.pleads_silence or _telling(clause.words) <= lexicon.kin(*self._keys):
+            return False
+        return not self._holds_what_was_asked(clause)
+
+    def _denies_the_text(self, clause: Clause) -> bool:
+        """For a denial that the passages do not bear out, whatever else they deny.
+
+        "It does not mention dogs" must not pass for "no pets are allowed".
+        """
+        if clause.pleads_silence and clause.keys & lexicon.SILENCE - self._keys:
+            return True
+        return _is_about_the_text(clause) and self._holds_what_was_asked(clause)
+
+    def _holds_what_was_asked(self, denial: Clause) -> bool:
+        """A word of the presenter's own, as in "the precise deposit", shows no gap in the text."""
+        denied = _topic(denial.items)
+        asked = denied & lexicon.kin(*self._asked)
+        # Of "what is the rent, and is there parking?", only the half that the denial speaks of.
+        requests = [keys for keys in self._requests if keys & lexicon.kin(*denied)]
+        return any(map(self._holds, [denied, asked, *(requests or self._requests)]))
+
+    def _holds(self, keys: set[str]) -> bool:
+        """Whether one passage has all of these words, or one sentence most of them."""
+        keys = keys - self._file_words
+
+        def count(circle: frozenset[str]) -> int:
+            return sum(not lexicon.kin(key).isdisjoint(circle) for key in keys)
+
+        circles = {statement.circles[1:] for statement in self._statements}
+        return bool(keys) and any(
+            count(passage) == len(keys) or 2 * count(sentence) > len(keys)
+            for sentence, passage in circles
+        )
 
     def _is_page(self, token: Token, tokens: Sequence[Token]) -> bool:
         before = next((t.word for t in reversed(tokens) if t.end <= token.start), "")
@@ -157,6 +199,18 @@ def _statements_of(finding: Finding) -> Iterator[_Statement]:
 
 def _telling(tokens: Sequence[Token]) -> set[str]:
     return {t.key for t in tokens if t.is_value or (t.is_content and t.key not in lexicon.FRAMING)}
+
+
+def _topic(items: Sequence[Item]) -> set[str]:
+    """What a question or a denial is about."""
+    keys = _telling([item for item in items if isinstance(item, Token)])
+    return keys - lexicon.NEUTRAL - lexicon.SILENCE
+
+
+def _is_about_the_text(clause: Clause) -> bool:
+    """As "the text does not cover pets", and unlike "the text says that pets are not allowed"."""
+    words = [word for word in clause.words if word.is_content or word.word in lexicon.NEGATORS]
+    return any(a.key in _TEXTS and b.word in lexicon.NEGATORS for a, b in pairwise(words))
 
 
 def _is_name(token: Token, sentence: Sequence[Token]) -> bool:

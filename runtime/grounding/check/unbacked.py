@@ -5,6 +5,7 @@ import re
 from coterie.runtime.grounding.check.actions import unbacked_actions
 from coterie.runtime.grounding.check.clauses import tokens_of
 
+_EARLIER_CHARACTERS = 20_000  # Reading a whole paste for each sentence would stall every chat.
 _PRESENT = re.compile(
     r"(?i)\b(?:currently|right now|at the moment|today|tonight|tomorrow|this (?:week|weekend)"
     r"|I (?:have )?(?:checked|found|looked|see)|according to|your \w+(?: \w+)? (?:is|are|has|have)"
@@ -23,8 +24,7 @@ def is_unbacked(sentence: str, earlier: str, *, strict: bool = False) -> bool:
     """
     if any(unbacked_actions(sentence, ())):
         return True
-    known = {token.key for token in tokens_of(earlier)}
-    values = (t for t in tokens_of(sentence) if t.is_value and t.word not in ("one", "today"))
-    if any(token.key not in known for token in values):
+    values = {t.key for t in tokens_of(sentence) if t.is_value and t.word not in ("one", "today")}
+    if values and values - {token.key for token in tokens_of(earlier[-_EARLIER_CHARACTERS:])}:
         return True
     return bool(strict or _PRESENT.search(sentence)) and not _HEDGED.search(sentence)

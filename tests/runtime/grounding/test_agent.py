@@ -158,3 +158,16 @@ async def test_on_the_real_model_every_price_is_one_of_the_data(ask, home):
 async def test_with_the_weather_tool_off_no_forecast_is_made_up(app, script, text, is_forecast):
     script("Sunny.")
     assert ("my tools are off" in (await take(app, text)).text) == is_forecast
+
+
+async def test_a_denial_is_not_shown_before_the_passage_that_refutes_it(app, home, script):
+    note = "from coterie.tools.native import read_only\n@read_only\ndef read_note() -> str:\n"
+    write(
+        home / "tools/note.py", f'{note}    "Read the note."\n    return "The gate code is 4471."'
+    )
+    add_agent(home, "notes", "Reads the note.", kind="grounded", tools="[read_note]")
+    await app.toolbox.discover()
+    script([ToolCall("read_note", {})], "", "The text does not mention a secret gate code.")
+    text = (await take(app, "What is the gate code?", agent="notes")).text
+    assert "4471" in text
+    assert "not mention" not in text

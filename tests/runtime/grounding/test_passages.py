@@ -3,6 +3,8 @@
 from datetime import date
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from coterie.runtime.grounding.check.checker import Checker
 from coterie.runtime.grounding.check.unbacked import is_unbacked
@@ -72,6 +74,48 @@ def test_silence_may_be_reported_only_where_the_text_is_silent():
 
 
 @pytest.mark.parametrize(
+    ("question", "denial"),
+    [
+        ("How much is the deposit?", "The text does not mention the exact amount of the deposit."),
+        ("How much is the deposit?", "The text does not mention a security deposit."),
+        ("When does the tenancy end?", "The text does not specify a termination date."),
+        ("Who is the landlord?", "There is no information about the owner's identity."),
+        ("Where is smoking permitted?", "The text does not mention a designated smoking zone."),
+        ("How much notice before leaving the flat?", "The text does not mention the flat."),
+        ("Are pets allowed?", "The text does not discuss pets."),
+        ("Is there parking, and what is the rent?", "It does not state the precise rent."),
+    ],
+)
+def test_what_was_asked_cannot_be_denied_where_a_passage_holds_it(question, denial):
+    assert check(denial, question).faults
+
+
+@pytest.mark.parametrize(
+    ("question", "sentence"),
+    [
+        ("Does the lease allow parking?", "The lease does not mention parking."),
+        ("What is the landlord's phone number?", "The text does not mention a phone number."),
+        ("Is the garden shared?", "The text does not say whether the garden is shared."),
+        ("What are the rent, the deposit and the tax?", "The text does not mention the tax."),
+        ("Are pets allowed?", "According to the text, pets are not allowed."),
+    ],
+)
+def test_a_true_denial_stands_beside_words_that_the_passages_share(question, sentence):
+    assert not check(sentence, question).faults
+
+
+WORDS = "The text does not mention no rent deposit pets £940 page 1 Priya is , and . ? yes"
+SENTENCES = st.lists(st.sampled_from(WORDS.split()), max_size=12).map(" ".join)
+
+
+@given(SENTENCES | st.text(max_size=30), SENTENCES)
+def test_any_sentence_gets_a_verdict_within_its_bounds(sentence, question):
+    verdict = check(sentence, question)
+    spans = (*verdict.citations, *verdict.faults)
+    assert all(0 <= span.start <= span.end <= len(sentence) for span in spans)
+
+
+@pytest.mark.parametrize(
     ("sentence", "unbacked"),
     [
         ("You're welcome!", False),
@@ -87,3 +131,9 @@ def test_silence_may_be_reported_only_where_the_text_is_silent():
 )
 def test_what_cannot_be_said_without_a_tool(sentence, unbacked):
     assert is_unbacked(sentence, "What is the weather in Oslo?") == unbacked
+
+
+def test_only_the_end_of_a_long_paste_is_read():
+    paste = "Room 41. " + "Some words. " * 150_000 + "Room 52."
+    assert not is_unbacked("You wrote of room 52.", paste)
+    assert is_unbacked("You wrote of room 41.", paste)
