@@ -14,13 +14,14 @@ from coterie.runtime.sentences import SentenceSplitter
 from coterie.storage.documents.words import content_words
 from coterie.storage.messages import Data, MemberWork, Record, Text, ToolCall
 
+_QUESTION_CHARACTERS = 20_000  # Reading a whole paste for each reply would stall every chat.
 _RETOLD = 0.25  # The share of a reply's words that shows that the lead has used it.
 
 
 class Answer:
     def __init__(self, works: Sequence[MemberWork], question: str) -> None:
         self.works = works
-        self._question = question
+        self._question = question[-_QUESTION_CHARACTERS:]
         self._told = ""
 
     async def by_lead(self, events: AsyncGenerator[AgentEvent]) -> AsyncGenerator[AgentEvent]:

@@ -58,11 +58,15 @@ class Delegation(ToolSource):
 
     async def ask(self, plan: Plan) -> list[MemberWork]:
         """All at once, but "then put that in a poem" waits for what comes before it."""
-        message = self._task.text
+
+        def place(request: str) -> int:
+            """A member's several requests are lines, which the message does not hold as one."""
+            return self._task.text.find(request.partition("\n")[0])
+
         started: list[asyncio.Task[MemberWork]] = []
         async with asyncio.TaskGroup() as group:
-            for member, request in sorted(plan.items(), key=lambda item: message.find(item[1])):
-                waits = message.find(request) > 0 and builds_on_earlier(request)
+            for member, request in sorted(plan.items(), key=lambda item: place(item[1])):
+                waits = place(request) > 0 and builds_on_earlier(request)
                 needed = [*started] if waits else []
                 started.append(group.create_task(self._ask_one(member, request, needed)))
         return [work.result() for work in started]

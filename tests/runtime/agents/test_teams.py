@@ -1,7 +1,11 @@
 import asyncio
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from coterie.runtime.agents.teams.planner import Planner
+from coterie.runtime.agents.teams.requests import requests_in
 from coterie.runtime.models.seam import Finished
 from coterie.storage.errors import CoterieError
 from coterie.storage.messages import MemberWork, Text, ToolCall, Usage
@@ -118,3 +122,40 @@ async def test_on_the_real_model_a_team_is_routed_to_and_shares_the_work(app, ho
     assert works(taken) == {"computer": "complete", "organiser": "complete"}
     assert "Added tea" in taken.text
     assert (await app.team().router.route("Run my morning briefing")).agent == "briefing"
+
+
+async def test_a_member_with_two_requests_still_waits_for_what_they_build_on(
+    app, cast, home, monkeypatch
+):
+    async def route(_, request, history):
+        return {"cook" if "dish" in request else "poet"}
+
+    monkeypatch.setattr(Planner, "_members_for", route)
+    add_agent(home, "crew", body="", kind="supervisor", members="[poet, cook]")
+    model = cast(cook="Try dal.", poet="O dal!", lead="Try dal. O dal!")
+    await take(app, "Suggest a dish. Write a poem about it. Write a title too.", agent="crew")
+    asked = next(r for r in model.requests if "You are poet" in r.messages[0].text)
+    assert "Try dal." in str(asked.messages)
+
+
+PIECES = ["x", "Write x", "what is x", " and ", ", then ", ". ", "? ", "\n", "- ", ": ", '"', " "]
+
+
+@given(st.lists(st.sampled_from(PIECES)).map("".join))
+def test_requests_quote_the_message_and_lose_none_of_it(message):
+    requests = requests_in(message)
+    assert 1 <= len(requests) <= 12
+    assert all(request in message for request in requests)
+    assert "".join(requests).count("x") == message.count("x")
+
+
+@pytest.mark.parametrize("more", [0, 1], ids=["at the limit", "past it"])
+def test_a_team_has_twelve_members_and_three_levels(app, home, more):
+    names = [f"m{n}" for n in range(12 + more)]
+    for name in names:
+        add_agent(home, name)
+    add_agent(home, "wide", kind="supervisor", members=f"[{', '.join(names)}]")
+    for level in range(3 + more):
+        add_agent(home, f"t{level}", kind="chain", members=f"[t{level - 1}]" if level else "[m0]")
+    problems = " ".join(app.agents.roster().problems)
+    assert ("at most 12" in problems, "at most 3 deep" in problems) == (more, more)
