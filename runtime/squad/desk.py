@@ -1,7 +1,7 @@
 """A worktree with its sandbox, as the event loop reaches them."""
 
 from collections.abc import Callable
-from concurrent.futures import Executor
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -11,16 +11,24 @@ from coterie.tools.repo.sandbox import Sandbox
 from coterie.tools.repo.worktree import Worktree
 
 
-class Desk:
-    """`thread` does the run's work on files, one thing at a time."""
+class FileThread(ThreadPoolExecutor):
+    """Does a run's work on files, one thing at a time."""
 
-    def __init__(self, tree: Worktree, sandbox: Sandbox, map_cache: Path, thread: Executor) -> None:
-        self.tree, self.files = tree, tree.files
-        self.sandbox = sandbox
-        self._map_cache, self._thread = map_cache, thread
+    def __init__(self) -> None:
+        super().__init__(1, "squad")
 
     async def do[**P, T](self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return await to_completion(self._thread, partial(work, *args, **kwargs))
+        return await to_completion(self, partial(work, *args, **kwargs))
+
+
+class Desk:
+    def __init__(
+        self, tree: Worktree, sandbox: Sandbox, map_cache: Path, thread: FileThread
+    ) -> None:
+        self.tree, self.files = tree, tree.files
+        self.sandbox = sandbox
+        self.do = thread.do
+        self._map_cache = map_cache
 
     async def map(self) -> RepoMap:
         return await self.do(RepoMap, self.tree.git, self._map_cache)

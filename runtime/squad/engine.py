@@ -8,14 +8,11 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Literal
 
-from coterie.runtime.models.engine.threads import to_completion
 from coterie.runtime.models.seam import Model, Sampling
-from coterie.runtime.squad.desk import Desk
+from coterie.runtime.squad.desk import Desk, FileThread
 from coterie.runtime.squad.job import Job
 from coterie.runtime.squad.protected import is_record
 from coterie.runtime.squad.settings import SquadSettings
@@ -61,7 +58,8 @@ class Engine:
         self.attended = False
         self.listeners: list[Callable[[Run], object]] = []
         self.folder = store.folder_of(run.id)
-        self._thread = ThreadPoolExecutor(1, "squad")
+        self._thread = FileThread()
+        self.do = self._thread.do
         self._taken: Counter[str] = Counter()
         self._asking = asyncio.Lock()
         self._merging = asyncio.Lock()
@@ -78,9 +76,6 @@ class Engine:
         return next(
             (s.start for s in self.run.current_steps if s.key not in keys), self.run.head or ""
         )
-
-    async def do[**P, T](self, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        return await to_completion(self._thread, partial(work, *args, **kwargs))
 
     async def open(self) -> None:
         """Make or find the worktree, and settle what has happened in it since the last step."""

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from coterie.runtime.squad.engine import Engine
 from coterie.runtime.squad.moves import Ended
+from coterie.runtime.squad.protected import GIT_FILES
 from coterie.runtime.squad.records import log, roster
 from coterie.runtime.squad.records.memory import MEMORY
 from coterie.runtime.squad.state import TIERS, Question, headline
@@ -88,7 +89,7 @@ async def _branch_off(engine: Engine) -> None:
 
 def _is_team_file(checkout: Checkout, path: str) -> bool:
     """What `squad init` or the charter editor wrote always goes along, unasked."""
-    if path not in (".gitignore", ".gitattributes"):
+    if path not in GIT_FILES:
         return roster.is_team_path(path) or path.partition("/")[0] in (log.LOG, log.ARCHIVE)
     before = (checkout.git.maybe("cat-file", "blob", f"HEAD:{path}") or "").splitlines()
     now = Files(checkout.root).read_or_new(path).lines

@@ -18,6 +18,7 @@ RECORD_PLACES = (
     "docs/checks",
     "COMPUTE_SQUAD_LOG.md",
 )
+GIT_FILES = (".gitignore", ".gitattributes")  # A team adds lines for its records to these.
 _RECORD = re.compile(
     rf"(?i)(?:{'|'.join(map(re.escape, RECORD_PLACES))})(?:/|$)"
     r"|docs/(?:plans|solutions)/(?:[\w-]+/)?\d{4}-\d\d-\d\d-"
@@ -38,7 +39,7 @@ def is_record(path: str) -> bool:
 def without_records(run: Run, paths: Iterable[str]) -> list[str]:
     """Less the team's records, and git's files where only the lines for those were added."""
     worked_on = {path for step in run.steps if step.commit for path in step.files}
-    return [p for p in paths if not is_record(p) and (p in worked_on or not p.startswith(".git"))]
+    return [p for p in paths if not is_record(p) and (p in worked_on or p not in GIT_FILES)]
 
 
 def changed_tests(tree: Worktree, before: str, after: str, named: Sequence[str]) -> list[str]:
@@ -54,7 +55,7 @@ def changed_tests(tree: Worktree, before: str, after: str, named: Sequence[str])
 
 
 def _test_settings(path: str, text: str) -> object:
-    with suppress(ValueError, AttributeError):
+    with suppress(ValueError, AttributeError, RecursionError):
         if path.endswith(".json"):
             manifest = json.loads(text or "{}")
             scripts = [s for name, s in manifest.get("scripts", {}).items() if "test" in name]

@@ -1,6 +1,5 @@
 """A review: a model names scenarios, code runs those that it can, and the verdict fails closed."""
 
-import asyncio
 import json
 import re
 from dataclasses import replace
@@ -10,6 +9,7 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, Field
 
 from coterie.runtime.squad import probe
+from coterie.runtime.squad.engine import together
 from coterie.runtime.squad.job import Job
 from coterie.runtime.squad.mind import Mind
 from coterie.runtime.squad.planning import explore
@@ -22,7 +22,7 @@ _SCENARIO_S = 20
 _NOT_A_COMMAND = (126, 127)
 _PROBED_FUNCTIONS = 3
 _PROBES = 3
-_PROBE_CHARACTERS = 50_000  # An argument can be 128 KiB.
+_PROBE_BYTES = 100_000  # Of the old source as JSON. A variable can hold 128 KiB.
 _PROBE_SEVERITY: dict[str, Severity] = {"regression": "CRITICAL", "crash": "WARNING"}
 _SMALL_ROOM = 1200
 
@@ -111,7 +111,7 @@ async def probe_changes(mind: Mind, paths: list[str], since: str) -> bool:
                     and symbol.parent < 0
                     and code not in old.replace("\r", "")
                 ):
-                    changed.append((path, symbol.name, code, old[:_PROBE_CHARACTERS]))
+                    changed.append((path, symbol.name, code, old))
     for path, name, code, old in changed[:_PROBED_FUNCTIONS]:
         request = mind.request(
             prompt("probe", code=code[:_SMALL_ROOM]), opening=f"```python\n{name}("
@@ -120,12 +120,12 @@ async def probe_changes(mind: Mind, paths: list[str], since: str) -> bool:
             request, sampling=replace(request.sampling, temperature=0.9, max_tokens=48)
         )
         await mind.model.prepare(request)
-        replies = await asyncio.gather(
-            *(mind.write(request, lambda t: "\n" in t) for _ in range(_PROBES))
-        )
+        replies = await together([mind.write(request, lambda t: "\n" in t) for _ in range(_PROBES)])
         calls = [*{f"{name}({reply.partition('\n')[0]}": 0 for reply in replies if reply}]
         job.say(f"Trying {len(calls)} calls of {name}")
         script = await desk.do(Path(probe.__file__).read_text, "utf-8")
+        while len(json.dumps(old)) > _PROBE_BYTES:  # Its start may still hold the function.
+            old = old[: len(old) // 2].rpartition("\n\n")[0]
         given = {"PROBE": script, "GIVEN": json.dumps([path, old, calls])}
         ran = await job.command('python3 -c "$PROBE"', limit_s=_SCENARIO_S, variables=given)
         for call, kind, result in re.findall(r"(?m)^probe\t(.*)\t(\w+)\t(.*)$", ran.output):

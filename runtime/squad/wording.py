@@ -12,13 +12,15 @@ _COMMAND = re.compile(rf"(?i){_LEAD_IN}(?:{_VERBS})\b")
 # "Make the tests pass" is how the work will be judged, and no work of its own.
 _CONDITION = re.compile(r"(?i)\W*(?:\w+ )?make (?:sure|.*\b(?:pass|green)\b)")
 _PIECE = re.compile(
-    r"(?is)```.*?```|(?P<gap>\n+ *(?:[-*•]|\d+[.)]) +|(?<=[.;!])\s+"
+    r"(?is)```.*?```|(?P<gap>(?<!\n)\n++ *+(?:[-*•]|\d+[.)]) +|(?<=[.;!])\s+"
     rf"|,? and (?:then )?(?=(?:{_VERBS}) ))"
 )
 _TESTS = re.compile(r"(?i)\b(?:add|write|create|extend) (?:[\w-]+ ){0,3}(?:unit)?tests?\b")
 _ADDS = re.compile(rf"(?i){_LEAD_IN}(?:add|create|describe|document|mention|write)\b")
 _STANDING = re.compile(
-    r"(?i)(?:^|(?<=[.!\n]))\s*((?:always|never|from now on)\b[^\n]*?(?:[.!](?=\s|$)|$))"
+    r"(?im)(?:^|(?<=[.!]))[ \t]*((?:always|never|from now on)\b[^\n]*?"
+    # With no full stop, it ends with its line unless the next one may go on with it.
+    rf"(?:[.!](?=\s|$)|(?=\Z|\n\n|\n(?:always|never|from now on|{_VERBS})\b)))"
 )
 _HEADER = re.compile(
     r"(?i)\b(?:parameter|argument|signature|docstring|type hint|annotat|async|renam)"

@@ -4,17 +4,22 @@ import re
 from datetime import date
 
 from coterie.runtime.squad.records.markdown import one_line
-from coterie.runtime.squad.records.roster import keeps_state_elsewhere, team_folder
+from coterie.runtime.squad.records.roster import (
+    MAX_RECORD_BYTES,
+    keeps_state_elsewhere,
+    team_folder,
+)
 from coterie.runtime.squad.state import Lesson, headline
 from coterie.runtime.squad.store import slug
 from coterie.storage.files import unused_name
-from coterie.tools.repo.files import MAX_FILE_BYTES, Files
+from coterie.tools.repo.files import Files
 
 _HEADING = re.compile(r"(?m)^(#{1,3}) +(.*)$")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d(?:T[\d:-]+Z?)?:? *")
-_SIGNED = re.compile(r"(?im)^\W*(?:By|Author):.*\n?")
-_WHAT = re.compile(r"(?ims)^\W*What:\**(.*?)(?=^\W*\*\*\w+:\*\*|\Z)")
-_SUPERSEDED = re.compile(r"(?im)^\W*Status:\W*(?:superseded|rejected|withdrawn)")
+_MARKS = r"[^\w\n]*+"  # Bullets and emphasis. Crossing lines would take quadratic time.
+_SIGNED = re.compile(rf"(?im)^{_MARKS}(?:By|Author):.*\n?")
+_WHAT = re.compile(rf"(?ims)^{_MARKS}What:\**(.*?)(?=^{_MARKS}(?<=\*\*)\w+:\*\*|\Z)")
+_SUPERSEDED = re.compile(rf"(?im)^{_MARKS}Status:\W*(?:superseded|rejected|withdrawn)")
 
 
 def in_force(files: Files) -> list[str]:
@@ -22,7 +27,7 @@ def in_force(files: Files) -> list[str]:
     if keeps_state_elsewhere(files):
         return []
     home = team_folder(files)
-    merged = files.read_or_new(f"{home}/decisions.md", 100 * MAX_FILE_BYTES).text
+    merged = files.read_or_new(f"{home}/decisions.md", MAX_RECORD_BYTES).text
     texts = [merged, *map(files.text, files.matching(f"{home}/decisions/inbox/*.md"))]
     return [decision for text in texts for decision in parse_decisions(text)]
 
@@ -44,8 +49,9 @@ def parse_decisions(text: str) -> list[str]:
         elif title.casefold() in ("active decisions", "governance"):
             within = False
         elif within:
-            blocks[-1][1] += f"{title}:{body}"
-    return [_gist(title, body) for title, body in blocks if not _SUPERSEDED.search(body)]
+            blocks[-1].append(f"{title}:{body}")
+    whole = ((title, "".join(parts)) for title, *parts in blocks)
+    return [_gist(title, body) for title, body in whole if not _SUPERSEDED.search(body)]
 
 
 def drop(files: Files, decision: Lesson, why: str) -> None:
@@ -63,7 +69,7 @@ def merge_inbox(files: Files) -> None:
     log = f"{home}/decisions.md"
     for path in files.matching(f"{home}/decisions/inbox/*.md"):
         block = files.read(path).text.strip()
-        if block not in files.text(log):
+        if block not in files.read_or_new(log, MAX_RECORD_BYTES).text:
             files.append(log, f"\n{block}\n")
         files.remove(path)
 

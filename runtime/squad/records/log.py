@@ -67,7 +67,7 @@ def logged_plan(files: Files) -> tuple[Goal, Plan, str | None] | None:
     text = re.search(r"(?m)^Goal: *(.+)", goal)
     if not (text and plan):
         return None
-    orders = dict(re.findall(r"(?m)^\W*(WO-\d+)\W+(.+)", plan))
+    orders = dict(re.findall(r"(?m)^[^\w\n]*(WO-\d+)\W+(.+)", plan))
     todos = tuple(Todo(title) for title in orders.values()) or (Todo(text[1]),)
     criteria = re.findall(r"(?m)^- AC\d+: *(.+)", goal)
     base = re.search(r"(?m)^Base: *([0-9a-f]{7,64})\b", entries.get("Status", ""))

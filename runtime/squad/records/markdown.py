@@ -2,7 +2,7 @@
 
 import re
 
-_FENCED = re.compile(r"(?ms)^(```|~~~).*?^\1|<!--.*?-->")
+_FENCED = re.compile(r"(?ms)^(```|~~~).*?^\1|<!--(?:(?!<!--).)*?-->")
 
 
 def sections(text: str) -> dict[str, str]:

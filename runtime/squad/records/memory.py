@@ -52,7 +52,7 @@ class Memory:
         """The general ones, and the rules for these files."""
         sources = [self._stored]
         for name in self._files.matching(".pi/conventions/*.json"):
-            with suppress(ValueError, KeyError, TypeError, AttributeError):
+            with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
                 module = json.loads(self._files.text(name))
                 if any(path.startswith(module["path"].rstrip("/") + "/") for path in paths):
                     sources.append(module)

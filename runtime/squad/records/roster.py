@@ -9,8 +9,9 @@ from datetime import date
 from coterie.runtime.squad.prompts import asset
 from coterie.runtime.squad.records.markdown import one_line, plain, rows, sections
 from coterie.storage.errors import CoterieError
-from coterie.tools.repo.files import Files, lines_of
+from coterie.tools.repo.files import MAX_FILE_BYTES, Files, lines_of
 
+MAX_RECORD_BYTES = 100 * MAX_FILE_BYTES  # Decisions and histories only grow.
 _ROSTERS = ("members", "team roster", "roster", "team members", "agents")
 _ROUTES = ("routing table", "work type → agent", "work type rules")
 _NEVER_TASKED = ("scribe", "ralph")
@@ -48,7 +49,7 @@ def team_folder(files: Files) -> str:
 
 def keeps_state_elsewhere(files: Files) -> bool:
     """Squad can keep decisions and histories off the branch, and the copies here are then stale."""
-    with suppress(ValueError, AttributeError):
+    with suppress(ValueError, AttributeError, RecursionError):
         backend = json.loads(files.text(".squad/config.json")).get("stateBackend", "local")
         return backend not in ("local", "worktree")
     return False
@@ -126,7 +127,7 @@ def add_member(files: Files, name: str, role: str, project: str) -> None:
 
 
 def add_learning(files: Files, seat: Seat, text: str) -> None:
-    document = files.read_or_new(seat.history)
+    document = files.read_or_new(seat.history, MAX_RECORD_BYTES)
     headings = [n for n, line in enumerate(document.lines) if line.startswith("## ")]
     entry = ["", f"### {date.today()}", one_line(text).lstrip("# ")]
     own = [n for n in headings if document.lines[n].casefold().startswith("## learnings")]
@@ -165,7 +166,10 @@ def _blocks(listing: str) -> list[dict[str, str]]:
     """A `### Name` for each member, over bullets."""
     pieces = re.split(r"(?m)^### +(.*)$", listing)
     return [
-        {key.casefold(): value for key, value in re.findall(r"(?m)^\W*(\w+): *(.*)", plain(body))}
+        {
+            key.casefold(): value
+            for key, value in re.findall(r"(?m)^[^\w\n]*(\w+): *(.*)", plain(body))
+        }
         | {"name": plain(name)}
         for name, body in zip(pieces[1::2], pieces[2::2], strict=True)
     ]

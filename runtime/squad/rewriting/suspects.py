@@ -14,7 +14,7 @@ Place = tuple[str, Symbol]
 _DEPTH = 4
 _MOST_FILES = 200
 _MOST_TESTS = 200
-FRAME = re.compile(r"""([\w./-]+\.\w+)(?:", line |:)(\d+)""")
+FRAME = re.compile(r"""(?<![\w./-])([\w./-]+\.\w+)(?:", line |:)(\d+)""")
 _SCRIPT_TEST = re.compile(r"(?m)^[ \t]*(?=(?:test|it)(?:\.\w+)?\()")
 
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coterie.runtime.squad.records import decisions, roster
+from coterie.runtime.squad.records import decisions, log, roster
 from coterie.runtime.squad.records.markdown import rows, sections
 from coterie.runtime.squad.records.memory import MEMORY, Memory
 from coterie.runtime.squad.routing import ranked
@@ -137,3 +137,40 @@ def test_team_settings(files):
     put(files.root, {".squad/coterie.toml": 'model = "x"'})
     with pytest.raises(CoterieError, match=r"coterie\.toml: `model`"):
         team_settings(files)
+
+
+@pytest.mark.parametrize("filler", ["\n", "---\n", "<!--", "# a\n"])
+def test_a_record_of_any_shape_is_read_in_one_pass(filler):
+    text = "### 2031-01-01: Cents\n" + filler * 200_000
+    assert decisions.parse_decisions(text)[0].startswith("Cents")
+    assert sections(text) == {}
+
+
+def test_records_grow_past_the_limit_on_other_files(files):
+    seat, long = roster.Seat("Mara", "Lead", ".squad/agents/mara"), f"{'x' * 999}\n" * 1001
+    put(files.root, {seat.history: long, ".squad/decisions.md": long})
+    roster.add_learning(files, seat, "Use cents.")
+    assert (files.root / seat.history).read_text().endswith("Use cents.\n")
+    for _ in range(2):  # Each run takes in the checkout's inbox again.
+        decisions.drop(files, Lesson("decision", "Use cents.", "Mara"), "")
+        decisions.merge_inbox(files)
+    assert decisions.in_force(files) == ["Use cents."]
+
+
+def test_json_that_nests_too_deep_is_passed_over(files):
+    put(files.root, dict.fromkeys([".squad/config.json", ".pi/conventions/a.json"], "[" * 900_000))
+    assert not roster.keeps_state_elsewhere(files)
+    assert Memory(files).conventions(["a.py"]) == []
+
+
+TEXTS = st.lists(st.sampled_from(["\n", "## ", "Goal: ", "- ", "WO-2 ", "a", " "])).map("".join)
+
+
+@given(TEXTS, TEXTS)
+def test_a_logged_plan_reads_back_whatever_its_words(tmp_path_factory, goal, title):
+    files = Files(tmp_path_factory.mktemp("log"))
+    log.append(files, "Goal — Locked", 0, {"Goal": f"g{goal}"})
+    log.append(files, "PM — Plan", 0, {"Work orders": [f"WO-1: t{title}"]})
+    found, plan, _ = log.logged_plan(files)
+    assert found.text.split() == f"g{goal}".split()
+    assert [todo.title.split() for todo in plan.todos] == [f"t{title}".split()]

@@ -89,3 +89,17 @@ def test_a_run_stored_in_version_1_opens(squad):
         ("calc.py",),
     )
     assert json.loads(squad.repository.store.encoded(run)).items() >= json.loads(stored).items()
+
+
+async def test_an_edit_by_hand_under_github_shows_in_the_diff(squad):
+    squad.script()
+    run = await squad.run()
+    put(squad.worktree(run), {".github/workflows/ci.yml": "on: push\n"})
+    run = await squad.resume(run)
+    assert results.changed_paths(squad.repository, run) == [".github/workflows/ci.yml", "calc.py"]
+
+
+async def test_a_task_past_the_limit_starts_no_run(squad):
+    with pytest.raises(CoterieError, match="20,000 characters"):
+        await squad.run("x" * 20_001)
+    assert squad.repository.store.runs() == []

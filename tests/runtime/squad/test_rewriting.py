@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coterie.runtime.squad.rewriting.draft import Draft
+from coterie.runtime.squad.rewriting.suspects import FRAME
 from coterie.runtime.squad.rewriting.target import Target
-from coterie.runtime.squad.wording import parts_of
+from coterie.runtime.squad.wording import parts_of, standing_rules
 from coterie.tools.repo.files import Document
 from tests.support.repos import commit, git
 from tests.support.squads import BROKEN, PROJECT, TIERS, builders
@@ -88,14 +89,17 @@ async def test_the_user_is_asked_when_nothing_says_where(squad):
     assert "a + b" in squad.file(await squad.resume(run, answer="add"), "calc.py")
 
 
-async def test_a_reviewers_call_that_worked_before_and_crashes_now_blocks(squad):
+@pytest.mark.parametrize("comments", [0, 600], ids=["short", "too long for a variable"])
+async def test_a_reviewers_call_that_worked_before_and_crashes_now_blocks(squad, root, comments):
+    if comments:
+        commit(root, {"calc.py": BROKEN + f"\n\n# {'字' * 70}" * comments})
     probes = ["1, 0)\n"] * 6
     versions = [returns("a + b + 0 // b"), *probes, returns("a + b"), *probes]
     squad.script(tools=False, code=versions)
     run = await squad.run(workflow="cycle")
     [found] = {f.text for step in run.steps for f in step.findings if f.severity == "CRITICAL"}
     assert found.startswith("`add(1, 0)` raises ZeroDivisionError")
-    assert squad.file(run, "calc.py").endswith("return a + b")
+    assert "return a + b" in map(str.strip, squad.file(run, "calc.py").split("\n"))
 
 
 async def test_the_mechanical_executor_refuses_what_takes_a_search(squad):
@@ -116,6 +120,24 @@ async def test_the_mechanical_executor_refuses_what_takes_a_search(squad):
 )
 def test_a_task_is_split_at_its_commands(task, count):
     assert len(parts_of(task)) == count
+
+
+@pytest.mark.parametrize(
+    ("task", "rules"),
+    [
+        ("Fix it. Never use v1.2 again! Thanks", ["Never use v1.2 again!"]),
+        ("Always use tabs\nNever use eval\nFix the sum", ["Always use tabs", "Never use eval"]),
+        ("Never use tabs in\nPython files", []),
+    ],
+)
+def test_standing_rules(task, rules):
+    assert standing_rules(task) == rules
+
+
+def test_long_runs_of_one_character_are_read_in_one_pass():
+    task = "Fix it" + "\n" * 500_000 + "now"
+    assert (parts_of(task), standing_rules(task)) == ([task], [])
+    assert FRAME.findall("." * 500_000 + " src/a.py:3") == [("src/a.py", "3")]
 
 
 PIECES = st.sampled_from(["\n", "    ", "x", "```", "def g(", "}", "Fix ", ". ", " and ", "- "])
