@@ -133,6 +133,9 @@ class RemoteModel:
             asking = rewording.asking_for_calls(request)
             events = [event async for event in self._exchange(provider, traits, asking)]
             text = "".join(event.text for event in events if isinstance(event, Text))
+            if not text and isinstance(end := events[-1], Finished) and end.reason == "length":
+                yield end  # It spent its limit on thinking, and `stream` allows more.
+                return
             if calls := _conforming(text, asking.schema or {}, self.destination)["calls"]:
                 for call in calls:
                     yield ToolCall(call["name"], call["arguments"])
@@ -193,7 +196,7 @@ class RemoteModel:
         wanted = request.sampling.max_tokens + self._room_to_think
         most = min(wanted, max(room, traits.context_length // 4))
         request = replace(request, sampling=replace(request.sampling, max_tokens=most))
-        return rewording.renamed(request, names)
+        return rewording.renamed(rewording.encodable(request), names)
 
     def _terms(self, provider: Provider) -> tuple[int, object]:
         """What has been learned about the requests that this model takes."""

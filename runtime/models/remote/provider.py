@@ -61,7 +61,10 @@ class Provider:
 
     def written_call(self, call_id: str, name: str, arguments: str) -> ToolCall:
         try:
-            return ToolCall(name, {**json.loads(arguments.strip() or "{}")}, call_id)
+            values = {**json.loads(arguments.strip() or "{}")}
+            # NaN and half surrogate pairs get through the decoder, but could not be sent back.
+            json.dumps(values, ensure_ascii=False, allow_nan=False).encode()
+            return ToolCall(name, values, call_id)
         except ValueError, TypeError, RecursionError:
             raise RemoteError(
                 f"{self.destination} wrote a call to {name} that is not a JSON object. Try again."

@@ -48,6 +48,12 @@ def renamed(request: Request, names: dict[str, str]) -> Request:
     )
 
 
+def encodable(request: Request) -> Request:
+    """A file's name or a command line can bring in half a character, which UTF-8 lacks."""
+    messages = (replace(m, text=m.text.encode(errors="replace").decode()) for m in request.messages)
+    return replace(request, messages=tuple(messages))
+
+
 def without_tools(request: Request) -> Request:
     """Earlier calls and their results stay, as text."""
     messages: list[PromptMessage] = []

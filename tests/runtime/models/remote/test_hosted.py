@@ -193,14 +193,26 @@ async def test_a_model_that_thinks_through_its_limit_gets_more_room_once(vendor,
     assert [vendor.limit(post.json) for post in posts] == [2048, 2048 + 8192]
 
 
+async def test_a_model_whose_tools_are_described_gets_room_to_think_too(vendor, serve):
+    calling = says(vendor, '{"calls": [{"name": "maps.find", "arguments": {"city": "Oslo"}}]}')
+    model, _ = serve(vendor, says(vendor, thought="Hm", cut=True), calling, native_tools=False)
+    assert (await events_of(model, WITH_TOOL))[0].arguments == {"city": "Oslo"}
+
+
+async def test_half_a_character_in_the_chat_does_not_stop_it(vendor, serve):
+    model, _ = serve(vendor, says(vendor, "Hi"))
+    assert await text_of(model, Request((PromptMessage("user", "caf\udce9.txt"),))) == "Hi"
+
+
 async def test_a_begun_reply_is_asked_for_and_not_repeated(vendor, serve):
     model, posts = serve(vendor, says(vendor, "Always ", "use ", "cents."))
     assert await text_of(model, replace(HELLO, opening="Always use")) == " cents."
     assert posts[0].json["messages"][-1]["role"] == "user"
 
 
-async def test_a_call_that_is_not_json_is_not_made(vendor, serve):
-    model, _ = serve(vendor, says(vendor, calls=[("maps__find", '{"city": ')]))
+@pytest.mark.parametrize("arguments", ['{"city": ', '{"city": NaN}', r'{"city": "\ud83d"}'])
+async def test_a_call_that_is_not_json_is_not_made(vendor, serve, arguments):
+    model, _ = serve(vendor, says(vendor, calls=[("maps__find", arguments)]))
     with pytest.raises(RemoteError, match="not a JSON object"):
         await events_of(model, WITH_TOOL)
 
