@@ -1,6 +1,7 @@
 """Runs a model's Jinja chat template in a sandbox."""
 
 import json
+import time
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, NoReturn
@@ -8,7 +9,10 @@ from typing import Any, NoReturn
 from jinja2 import TemplateError, nodes
 from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
+from jinja2.runtime import Context
 from jinja2.sandbox import SandboxedEnvironment
+
+_MOST_SECONDS = 10  # Of processor time, for one prompt.
 
 Turn = dict[str, Any]  # A message as templates expect it.
 
@@ -27,6 +31,14 @@ class _GenerationBlock(Extension):
         return parser.parse_statements(("name:endgeneration",), drop_needle=True)
 
 
+class _Sandbox(SandboxedEnvironment):
+    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        """A runaway loop or macro passes through here, and would hold up the engine for good."""
+        if time.thread_time() > context["_deadline"]:
+            raise TemplateError("it takes too long")
+        return super().call(context, function, *args, **kwargs)
+
+
 def _raise_exception(message: str) -> NoReturn:
     raise TemplateError(message)
 
@@ -36,7 +48,7 @@ def _to_json(value: Any, ensure_ascii: bool = False, **options: Any) -> str:
     return json.dumps(value, ensure_ascii=ensure_ascii, **options)
 
 
-_SANDBOX = SandboxedEnvironment(
+_SANDBOX = _Sandbox(
     trim_blocks=True, lstrip_blocks=True, extensions=[loopcontrols, _GenerationBlock]
 )
 _SANDBOX.filters["tojson"] = _to_json
@@ -71,6 +83,7 @@ class Template:
                 # Otherwise Llama 3 is told to answer every message with a call.
                 tools_in_user_message=False,
                 **({"tools": list(tools)} if tools else {}),
+                _deadline=time.thread_time() + _MOST_SECONDS,
                 **self._tokens,
             )
         except Exception as error:  # A template is a program, and can fail in any way.

@@ -182,3 +182,9 @@ def test_templates_get_the_helpers_that_transformers_gives_them():
     start = "{% generation %}{{ {'b': '<é>', 'a': 1} | tojson }}{% endgeneration %}"
     loop = "{% for n in [1, 2] %}{{ n }}{% break %}{% endfor %}{{ strftime_now('%%') }}"
     assert Family(start + loop + SIMPLE, CHATML).prompt(ask()).startswith('{"b": "<é>", "a": 1}1%')
+
+
+def test_a_template_that_never_ends_gives_way_to_a_stand_in(monkeypatch):
+    monkeypatch.setattr("coterie.runtime.models.chat_format.template._MOST_SECONDS", 0.2)
+    endless = "{% for _ in range(99999) %}" * 3 + "{% endfor %}" * 3
+    assert "takes too long" in ChatFormat(endless, {}, "", "</s>").notice
