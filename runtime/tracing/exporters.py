@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Sequence
+from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +18,7 @@ logger = logging.getLogger(__name__)
 class LogExporter(SpanExporter):
     def __init__(self, log: TraceLog) -> None:
         self._log = log
-        self._tidied = False
+        self._tidied_on: date | None = None
 
     def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
         try:
@@ -25,8 +26,8 @@ class LogExporter(SpanExporter):
         except OSError as error:
             logger.warning("Spans were not logged: %s", error)
             return SpanExportResult.FAILURE
-        if not self._tidied:
-            self._tidied = True
+        if self._tidied_on != (today := date.today()):  # A server runs for months.
+            self._tidied_on = today
             self._log.drop_old()
         return SpanExportResult.SUCCESS
 
@@ -37,9 +38,8 @@ class CollectorExporter(SpanExporter):
     def __init__(self, address: str) -> None:
         self._address = address
         self._closed = False
-        self.failing = (
-            threading.Event()
-        )  # The latest attempt failed, so the next is not waited for.
+        # The latest attempt failed, so the next is not waited for.
+        self.failing = threading.Event()
 
     def export(self, spans: Sequence[ReadableSpan]) -> SpanExportResult:
         return SpanExportResult.FAILURE if self._closed else self._otlp.export(spans)

@@ -41,8 +41,10 @@ class TraceLog:
             lines[self._file(span.attributes[CONVERSATION])] += json.dumps(asdict(span)) + "\n"
         private_folder(self._folder)
         for path, text in lines.items():
-            with open(path, "a", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                file.write(text)
+            with open(path, "a+b", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                file.seek(max(file.tell() - 1, 0))
+                is_torn = file.read(1) not in (b"", b"\n")  # By a crash.
+                file.write(b"\n" * is_torn + text.encode())
             if path.stat().st_size > MAX_FILE_BYTES:
                 write_atomically(
                     path, path.read_bytes()[-MAX_FILE_BYTES // 2 :].partition(b"\n")[2]

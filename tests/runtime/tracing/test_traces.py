@@ -1,11 +1,13 @@
 import json
 import os
 import stat
+from datetime import date
+from types import SimpleNamespace
 
 import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from coterie.runtime.tracing import log
+from coterie.runtime.tracing import exporters, log
 from coterie.runtime.tracing.waterfall import waterfall
 from coterie.storage.errors import CoterieError
 from coterie.storage.messages import ToolCall
@@ -139,6 +141,20 @@ def test_the_log_stays_bounded_and_survives_a_torn_line(tmp_path, monkeypatch):
     assert file.stat().st_size <= 2000
     file.write_bytes(file.read_bytes() + b'{"name": "tu')
     assert traces.traces("../c")[-1][0].trace == "99"
+    traces.add(
+        [log.Logged("turn", "next", "a", None, 100, 100, {"gen_ai.conversation.id": "../c"})]
+    )
+    assert traces.traces("../c")[-1][0].trace == "next"
     os.utime(file, (0, 0))
     traces.drop_old()
     assert traces.traces() == []
+
+
+def test_a_process_that_runs_for_days_still_drops_old_traces(tmp_path, monkeypatch):
+    exporter = exporters.LogExporter(log.TraceLog(tmp_path))
+    exporter.export([])
+    (old := tmp_path / "old.jsonl").touch()
+    os.utime(old, (0, 0))
+    monkeypatch.setattr(exporters, "date", SimpleNamespace(today=lambda: date.max))
+    exporter.export([])
+    assert not old.exists()
