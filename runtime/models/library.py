@@ -1,29 +1,28 @@
-"""Every model that Coterie can use, and how each gets onto this machine.
+"""Every model that Coterie can use: what a name means, and whether it has to be fetched.
 
 All calls block. Only `pull`, `prepare` and `add` use the network or import the heavy libraries.
 """
 
 import difflib
+import os
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from coterie.runtime.models import gguf_import
+from coterie.runtime.models.installer import Installer, require_chat_model
 from coterie.storage.errors import CoterieError
-from coterie.storage.files import unused_name
 from coterie.storage.models import inventory
 from coterie.storage.models.catalog import PURPOSES, CatalogModel, catalog, embedders, find_embedder
 from coterie.storage.models.folder import ModelFolder, StoredModel
-from coterie.storage.models.gguf_header import read_header, shard_names
+from coterie.storage.models.gguf_header import shard_names
 from coterie.storage.models.inventory import ModelEntry
 from coterie.storage.models.names import HubReference, name_of_file, tidy_name
 from coterie.storage.models.progress import Job, Progress, PullCancelled, Report
 
 if TYPE_CHECKING:
-    from coterie.storage.models.hub import Repository
     from coterie.storage.models.speech import WhisperImport
 
 __all__ = [
@@ -34,9 +33,6 @@ __all__ = [
     "Progress",
     "PullCancelled",
 ]
-
-# Fills a workspace; returns the licence and the finished files, the one to load first.
-_Maker = Callable[[Path], tuple[str, list[Path]]]
 
 
 class ModelMissingError(CoterieError):
@@ -58,9 +54,9 @@ class ModelLibrary:
         embedder: Callable[[], str] = lambda: embedders()[0].name,
         import_whisper: WhisperImport | None = None,
     ) -> None:
-        self._import_whisper = import_whisper
         self.folder = folder
         self._store = ModelFolder(folder)
+        self._installer = Installer(self._store, import_whisper)
         self._embedder = embedder
 
     def entries(self) -> list[ModelEntry]:
@@ -112,7 +108,7 @@ class ModelLibrary:
         if stored and not stored.source.casefold().endswith(".gguf"):
             return self.add(stored.source, report, cancel)
         if reference := HubReference.parse(stored.source if stored else name):
-            return self._pull_gguf(_open(reference, job), reference, job)
+            return self._entry(self._installer.pull_gguf(reference, job))
         return self._present(name)
 
     def prepare(
@@ -133,24 +129,16 @@ class ModelLibrary:
     def add(self, source: str, report: Report, cancel: threading.Event | None = None) -> ModelEntry:
         """Use a GGUF where it lies, or convert safetensors from a folder or the hub."""
         job = Job(report, cancel)
-        path = Path(source).expanduser().absolute()
+        path = Path(os.path.expanduser(source)).absolute()  # noqa: PTH111 (Path's raises for ~nobody.)
         if path.suffix.casefold() == ".safetensors" and path.is_file():
             path = path.parent
         if path.is_dir():
-            path = path.resolve()
-            name = self._name_for(tidy_name(path.name) or "model", str(path))
-            return self._install(
-                name,
-                str(path),
-                job,
-                lambda work: ("", [gguf_import.convert(path, work, name, job)]),
-            )
+            return self._entry(self._installer.convert(path.resolve(), job))
         if file := _gguf_on_disk(source):
-            _require_chat_model(file)
+            require_chat_model(file)
             if file.resolve().is_relative_to(self.folder.resolve()):
                 return self._present(source)  # Found there anyway, and wherever the folder moves.
-            name = self._name_for(name_of_file(file), str(file))
-            return self._install(name, str(file), job, lambda _: ("", []))
+            return self._entry(self._installer.link(file, job))
         reference = HubReference.parse(source)
         if not reference or (reference.file and "://" not in source):
             raise CoterieError(
@@ -162,11 +150,7 @@ class ModelLibrary:
                 HubReference, (offer.repository, offer.checkpoint)
             ):
                 return self._pull_offer(offer, job)
-        repository = _open(reference, job)
-        if not any(file.endswith(".safetensors") for file in repository.files):
-            return self._pull_gguf(repository, reference, job)
-        name = self._name_for(tidy_name(PurePosixPath(repository.name).name), repository.name)
-        return self._install(name, repository.name, job, _converter(repository, name, job))
+        return self._entry(self._installer.pull_repository(reference, job))
 
     def remove(self, name: str) -> None:
         """Delete what Coterie downloaded or made. A file added where it lies is only forgotten."""
@@ -198,7 +182,7 @@ class ModelLibrary:
             self.file_of(name)
             return self._entry(name)
         file = self.resolve(name)
-        _require_chat_model(file.path)
+        require_chat_model(file.path)
         listed = (entry for entry in inventory.entries(self._store) if entry.path == file.path)
         return next(listed, None) or inventory.file_entry(file.name, "file", file.path)
 
@@ -253,14 +237,6 @@ class ModelLibrary:
         way_out = f"Did you mean {' or '.join(close)}?" if close else "See `coterie models list`."
         return CoterieError(f"There is no model called {name!r}. {way_out}")
 
-    def _name_for(self, wanted: str, source: str) -> str:
-        """The name that this source has already, or else one that nothing has."""
-        stored = self._store.models()
-        if earlier := [model.name for model in stored if model.source == source]:
-            return earlier[0]
-        found = (n for n, _, path in inventory.found_files(self._store) if str(path) != source)
-        return unused_name(wanted, {*catalog(), *found, *(m.name for m in stored)}.__contains__)
-
     def _pull_recommended(self, job: Job) -> ModelEntry:
         from coterie.storage.models.hub import HubRefusedError
 
@@ -273,61 +249,12 @@ class ModelLibrary:
         return self._pull_offer(catalog()[last.name], job)
 
     def _pull_offer(self, offer: CatalogModel, job: Job) -> ModelEntry:
-        def make(work: Path) -> tuple[str, list[Path]]:
-            if offer.kind == "transcriber" and self._import_whisper:
-                from coterie.storage.models.speech import fetch_whisper
-
-                return offer.licence, fetch_whisper(offer, work, job, self._import_whisper)
-            repository = _open(HubReference(offer.repository), job)
-            if not offer.files and offer.kind == "embedder":
-                from coterie.storage.models import embedder_import
-
-                return offer.licence, embedder_import.fetch(repository, offer, work, job)
-            if not offer.files:
-                return _converter(repository, offer.name, job)(work)
-            targets = {published: work / name for published, name in offer.files.items()}
-            repository.download(targets, f"Downloading {offer.name}")
-            return offer.licence, list(targets.values())
-
-        return self._install(offer.name, offer.repository, job, make)
-
-    def _pull_gguf(self, repository: Repository, reference: HubReference, job: Job) -> ModelEntry:
-        file = reference.choose(repository.files)
-        source = f"{repository.name}/{file}"
-        name = self._name_for(name_of_file(PurePosixPath(source)), source)
-
-        def make(work: Path) -> tuple[str, list[Path]]:
-            targets = {shard: work / Path(shard).name for shard in shard_names(file)}
-            repository.download(targets, f"Downloading {name}")
-            _require_chat_model(targets[file])
-            return repository.licence, list(targets.values())
-
-        return self._install(name, source, job, make)
-
-    def _install(self, name: str, source: str, job: Job, make: _Maker) -> ModelEntry:
-        with self._store.workspace(name, job) as work:
-            stored = self._store.get(name)  # Another process may have finished it meanwhile.
-            if stored and stored.source != source and name not in catalog():
-                raise CoterieError(f"Another download has just taken the name {name}. Try again.")
-            # A checkpoint in a folder may have been trained further, so it is converted again.
-            if Path(source).is_absolute() or not (stored and stored.is_intact(job)):
-                self._store.install(name, source, *make(work), job)
-        return self._entry(name)
+        return self._entry(self._installer.pull_offer(offer, job))
 
 
 def _other_purpose(name: str) -> str | None:
     """What a model of the catalog is for, unless that is chat."""
     return PURPOSES.get(catalog()[name].kind) if name in catalog() else None
-
-
-def _open(reference: HubReference, job: Job) -> Repository:
-    from coterie.storage.models.hub import Repository
-
-    return Repository(reference.repository, job, reference.revision)
-
-
-def _converter(repository: Repository, name: str, job: Job) -> _Maker:
-    return lambda work: (repository.licence, [gguf_import.fetch(repository, work, name, job)])
 
 
 def _gguf_on_disk(text: str) -> Path | None:
@@ -337,13 +264,6 @@ def _gguf_on_disk(text: str) -> Path | None:
         if path.is_file():
             return path.with_name(shard_names(path.name)[0])
     return None
-
-
-def _require_chat_model(path: Path) -> None:
-    if not read_header(path).generates_text:
-        raise CoterieError(
-            f"{path.name} is an embedder, an adapter or a vision projector. Choose a chat model."
-        )
 
 
 def _missing(name: str) -> ModelMissingError:

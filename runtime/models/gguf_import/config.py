@@ -77,7 +77,7 @@ class LlamaConfig:
             raise refusal(f"its architecture is {model_type!r}, not Llama")
         try:
             return cls._from_settings(config)
-        except (KeyError, TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
+        except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
             raise refusal(f"config.json has a missing or wrong setting ({error})") from error
 
     @classmethod

@@ -185,3 +185,8 @@ from coterie.runtime.models.library import ModelLibrary
 ModelLibrary(pathlib.Path(sys.argv[1])).prepare([None], print)
 print({"huggingface_hub", "httpx2", "gguf", "llama_cpp", "numpy"} & {*sys.modules})"""
     assert subprocess.check_output([sys.executable, "-P", "-c", code, library.folder]) == b"set()\n"
+
+
+def test_a_path_in_the_home_of_an_unknown_user_is_named(empty_library):
+    with pytest.raises(CoterieError, match="There is no file or folder"):
+        empty_library.add("~no-such-user/models/a.gguf", ignore)

@@ -119,6 +119,8 @@ def test_another_architecture_is_refused_before_its_weights_are_fetched(
         ({"rope_scaling": {"type": "yarn"}}, "rope_type to 'yarn'"),
         ({"quantization_config": {"bits": 4}}, "quantization_config"),
         ({"hidden_size": "wide"}, "missing or wrong setting"),
+        ({"hidden_size": float("inf")}, "missing or wrong setting"),
+        ({"num_hidden_layers": 10**12}, "no tensor model.layers.2"),
         ({"num_hidden_layers": 3}, "no tensor model.layers.2"),
         ({"num_hidden_layers": 1}, "no tensor like model.layers.1"),
         ({"num_key_value_heads": 4}, "has shape"),
