@@ -2,8 +2,9 @@
 
 import asyncio
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from coterie.runtime.agents.definition import AgentDefinition
 from coterie.runtime.agents.seam import Agent
 from coterie.runtime.conversation import Conversation, without_mention
 from coterie.runtime.dispatch import Dispatcher
@@ -12,9 +13,11 @@ from coterie.runtime.team import Team
 from coterie.storage.errors import CoterieError
 from coterie.tools.outbound import gatekeeper
 from coterie.tools.seam import Caller
+from coterie.tools.toolbox import CONNECTED
 
 TYPING_PAUSE_S = 0.35
 _AGENTS_KEPT_READY = 4
+_AGENTS_PRIMED = 12
 _LONGEST_WORD = 50
 _LAST_WORD = re.compile(r"\s*[^\W\u2e80-\U000fffff]*$")  # In a script that spaces its words.
 
@@ -26,6 +29,7 @@ class Drafting:
     conversation: Conversation
     chat_id: str | None
     spoken: bool
+    primed: set[AgentDefinition]  # Whose instructions and tools the engine has read and saved.
 
     async def work_on(self, draft: str, chosen: str | None) -> None:
         with gatekeeper.set(_refuse):
@@ -34,14 +38,20 @@ class Drafting:
     async def _ready_the_likely(self, chosen: str | None) -> None:
         known = self.team.agents
         await self.dispatcher.route(self.team, self.conversation, Caller("Hello"))  # Slow once.
-        # A grounded agent shows its call at once, so the others are worth more here.
-        others = sorted(known, key=lambda name: known[name].definition.kind != "agent")
-        likely = [*filter(None, [chosen]), *self.conversation.recent_agents, *others]
+        recent = [name for name in self.conversation.recent_agents if name in known]
+        # Those that only talk read the most of what they missed, and have nothing to show first.
+        others = sorted([*recent, *known], key=lambda name: bool(known[name].definition.tools))
+        likely = [*filter(None, [chosen]), *recent[:1], *others]
         agents = [known[name] for name in dict.fromkeys(likely) if name in known]
+        # Loading another model on a guess could push out the one in use.
+        agents = [a for a in agents if a.definition.model == agents[0].definition.model]
         for agent in agents[:_AGENTS_KEPT_READY]:
-            # Loading another model on a guess could push out the one in use.
-            if agent.definition.model == agents[0].definition.model:
-                await self._evaluate(agent, "", Priority.IDLE)
+            await self._evaluate(agent, "", Priority.IDLE)
+        blank = replace(self, conversation=Conversation(), chat_id=None)
+        for agent in agents[_AGENTS_KEPT_READY:_AGENTS_PRIMED]:
+            if agent.definition not in self.primed and CONNECTED not in agent.definition.tools:
+                await blank._evaluate(agent, "", Priority.IDLE)
+                self.primed.add(agent.definition)
 
     async def _read(self, draft: str, chosen: str | None) -> None:
         typing = Caller(draft, self.chat_id, self.conversation.files)

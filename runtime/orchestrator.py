@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from coterie.runtime.agents.definition import AgentDefinition
 from coterie.runtime.agents.discretion import discreet
 from coterie.runtime.agents.library import GENERAL
 from coterie.runtime.agents.seam import Exchange, Steering
@@ -54,6 +55,7 @@ class Orchestrator:
         self._turns: list[Turn] = []
         self._next_spoken_chat = new_id()
         self._latest = Conversation()
+        self._primed: set[AgentDefinition] = set()
         self._ahead: asyncio.Task[None] | None = None
 
     def turn(
@@ -297,7 +299,7 @@ class Orchestrator:
             await asyncio.shield(turn.task)
         team = await asyncio.to_thread(self._team)
         conversation = await self._conversation(team, chat_id, await self._head(chat_id))
-        drafting = Drafting(self._dispatcher, team, conversation, chat_id, spoken)
+        drafting = Drafting(self._dispatcher, team, conversation, chat_id, spoken, self._primed)
         await drafting.work_on(draft, chosen)
 
 

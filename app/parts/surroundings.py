@@ -51,7 +51,7 @@ class Surroundings:
         file = self._app.agents.roster().find(route.agent or GENERAL)
         if route.reason.startswith((BY_NAME, CORRECTED)) or not (file and file.built_in):
             return route
-        if route.agent != ORGANISER and is_plainly_ours(caller.text):
+        if is_plainly_ours(caller.text) and (route.agent != ORGANISER or route.confidence < _SURE):
             return Route(ORGANISER, 1.0, "The wording is a request for the organiser.")
         if route.agent != REPO and self._is_about_the_repository(caller):
             return Route(REPO, 1.0, "It is about the open repository.")

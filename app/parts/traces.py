@@ -16,6 +16,7 @@ class Traces:
     def __init__(self, app: Coterie) -> None:
         self._app = app
         self._log = TraceLog(app.paths.traces)
+        self._log.drop_old()
         self.problem = export_problem()
         self._collector = "" if self.problem else collector()
         self._pipelines: dict[bool, Pipeline] = {}  # By whether it writes the local log.

@@ -18,7 +18,7 @@ from coterie.runtime.agents.thread import is_english, may_point_back
 from coterie.runtime.models.seam import ToolChoice
 from coterie.runtime.routing.wording import awaits_answer, gist, is_remark
 from coterie.storage.documents.words import content_words
-from coterie.storage.messages import ToolCall
+from coterie.storage.messages import ToolCall, ToolResult
 from coterie.tools.seam import ToolSpec, acting_for
 from coterie.tools.toolbox import CONNECTED
 
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 MAX_TOOL_ROUNDS = 6
 _NARROWED_CHARACTERS = 300
+_COMPLETED_CHARACTERS = 100
 _LIKE_AN_EXAMPLE = 0.45
 _OWN_SUBJECT_WORDS = 3
 _PART_OF_THAT = re.compile(r"(?i)\W*(?:and )?how (?:much|many) of (?:that|this|it|those|them)\b")
@@ -78,6 +79,8 @@ def plan_calls(agent: AgentDefinition, task: Task, kit: Kit) -> Plan:
     with acting_for(task.caller):
         first = narrowed(permitted, task.text) or permitted
         words, calls = task.text, _recognized(tools, task.text)
+        if own and own is task.past[-1] and (full := _completed(tools, own, words)):
+            words, calls = full
         fell_back = any(call.name == t.name for call in calls for t in tools if t.last_resort)
         narrows = fell_back and _PART_OF_THAT.match(words)
         # "At 5" after "When?", or "and when does it end?", says little without the message before.
@@ -141,6 +144,20 @@ def _recognized(tools: Sequence[ToolSpec], text: str) -> tuple[ToolCall, ...]:
         return ()
     # Beside a tool that only a model can choose, a last resort would take all of its calls.
     return calls(False) or (calls(True) if all(tool.recognize for tool in tools) else ())
+
+
+def _completed(
+    tools: Sequence[ToolSpec], last: Exchange, text: str
+) -> tuple[str, tuple[ToolCall, ...]] | None:
+    """A follow-up to the one call that was just made, spelled out, and the call that it is."""
+    calls, parts = _called_in(last), last.reply.parts if last.reply else ()
+    results = [part for part in parts if isinstance(part, ToolResult) and not part.is_error]
+    if len(calls) != 1 or not results or len(text) > _COMPLETED_CHARACTERS:
+        return None
+    complete = next((tool.complete for tool in tools if tool.name == calls[0].name), None)
+    words = complete and complete(text, calls[0].arguments, results[0].text)
+    found = _recognized([tool for tool in tools if not tool.last_resort], words or "")
+    return (words, found) if words and len(found) == 1 else None
 
 
 def _leans_back(text: str) -> bool:

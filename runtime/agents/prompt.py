@@ -13,7 +13,7 @@ from coterie.runtime.agents.seam import Task
 from coterie.runtime.agents.thread import Block, agent_thread, reply_messages
 from coterie.runtime.models.seam import PromptMessage, Request, ToolChoice
 from coterie.runtime.routing.wording import is_parting
-from coterie.storage.messages import Part
+from coterie.storage.messages import Part, ToolCall
 from coterie.tools.results import capped
 from coterie.tools.seam import ToolSpec
 
@@ -29,6 +29,7 @@ _RELATIVE_DAY = re.compile(
     r"(?i)\b(?:to(?:day|night|morrow)|yesterday|ago|(?:mon|tues|wednes|thurs|fri|satur|sun)day"
     r"|(?:this|next|last) (?:week|weekend|month|year)|in \w+ (?:days|weeks|months))\b"
 )
+_DATED_CHARACTERS = 20_000
 _TAKES_DATE = re.compile(r"(?i)\bdates?\b|_date|date_|yyyy|iso.?8601")
 
 
@@ -38,7 +39,9 @@ async def request_for(
     """`parts` is the reply so far."""
     aloud = "" if agent.must_call or agent.kind == "grounded" else _SPOKEN_NOTE
     notes = aloud * task.spoken + _notes(task, plan.permitted)
-    *earlier, opening = agent_thread(agent.name, task.past, task.text, notes, aloud)
+    *earlier, opening = agent_thread(
+        agent.name, task.past, task.text, notes, aloud, only_news=agent.must_call
+    )
     so_far = reply_messages(parts)
     if agent.kind == "grounded":
         # Tools picked for one message change the prompt's start, and all after it is read anew.
@@ -48,9 +51,10 @@ async def request_for(
         so_far = [_cut(message, _GATHERER_RESULT) for message in so_far]
     # With no turn of its own to imitate, a model that may not call spells a call out as text.
     tools = () if choice == "none" and not earlier and not parts else plan.offer.tools
-    system = _system(agent, task)
     blocks = [*earlier, (*opening, *so_far)]
-    kept = await _blocks_that_fit(task, system, tools, blocks)
+    standing = task.recalled.standing
+    kept = await _blocks_that_fit(task, _system(agent, task, standing), tools, blocks)
+    system = _system(agent, task, _not_yet_told(standing, task, kept))
     allowed = plan.permitted if parts else plan.first
     return Request(
         messages=(*system, *(message for block in kept for message in block)),
@@ -63,12 +67,18 @@ async def request_for(
     )
 
 
-def _system(agent: AgentDefinition, task: Task) -> Block:
+def _not_yet_told(facts: Sequence[str], task: Task, blocks: Sequence[Block]) -> list[str]:
+    """Adding a fact from this chat to the prompt's start would have all of it read again."""
+    parts = (part for e in task.past if e.reply and facts for part in e.reply.parts)
+    given = [value for p in parts if isinstance(p, ToolCall) for value in p.arguments.values()]
+    said = [message.text for block in blocks for message in block if message.role == "user"]
+    return [fact for fact in facts if not (fact in given and any(fact in text for text in said))]
+
+
+def _system(agent: AgentDefinition, task: Task, standing: Sequence[str]) -> Block:
     """Only the first message counts as fixed, and is kept on disk beyond the chat."""
     instructions = PromptMessage("system", agent.instructions)
-    facts = (
-        task.recalled.standing and f"The user told you before:\n{_quoted(task.recalled.standing)}"
-    )
+    facts = f"The user told you before:\n{_quoted(standing)}" if standing else ""
     more = [PromptMessage("system", text) for text in (task.steering.instructions, facts) if text]
     return (instructions, *more) if agent.instructions or more else ()
 
@@ -78,7 +88,7 @@ def _notes(task: Task, tools: Sequence[ToolSpec]) -> str:
     if facts := task.recalled.relevant:
         notes += f"I told you before:\n{_quoted(facts)}\n\n"
     # The built-in tools read "tomorrow" themselves.
-    if _RELATIVE_DAY.search(task.text) and any(
+    if _RELATIVE_DAY.search(task.text, 0, _DATED_CHARACTERS) and any(
         tool.origin and _TAKES_DATE.search(json.dumps(tool.parameters)) for tool in tools
     ):
         notes += f"(Today is {date.today():%A, %Y-%m-%d}.)\n"

@@ -12,6 +12,7 @@ Block = tuple[PromptMessage, ...]  # One turn. The context is trimmed a whole bl
 
 _ASIDE_CHARACTERS = 400
 _ASIDES_CHARACTERS = 1200
+_JUST_NOW = 2
 _UNANSWERED_CHARACTERS = 6000  # A longer message may have failed for its size.
 
 _POINTING_WORDS = re.compile(
@@ -21,6 +22,8 @@ _POINTING_WORDS = re.compile(
     r"|code|total|summar\w+|translat\w+|rewrite|rephrase|proofread|shorten|expand|continue)\b",
     re.IGNORECASE,
 )
+# "I live in Leeds" may fill in an argument later, where "Why do cats purr?" cannot.
+_NEWS = re.compile(r"(?i)(?:^|[.,!?] |\n)(?:I|my|we|our|remember)\b")
 _ENGLISH_WORDS = re.compile(
     r"\b(the|is|are|was|what|who|how|why|when|which|my|of|for|to|about|with|and|you|please)\b",
     re.IGNORECASE,
@@ -28,11 +31,18 @@ _ENGLISH_WORDS = re.compile(
 
 
 def agent_thread(
-    agent: str, past: Sequence[Exchange], text: str, notes: str = "", spoken_note: str = ""
+    agent: str,
+    past: Sequence[Exchange],
+    text: str,
+    notes: str = "",
+    spoken_note: str = "",
+    *,
+    only_news: bool = False,
 ) -> list[Block]:
     """The agent's turns, ending with the new message and the `notes` before it.
 
-    `spoken_note` stands before each earlier message that was said aloud.
+    `spoken_note` stands before each earlier message that was said aloud. With `only_news`, what
+    other agents were merely asked is left out, unless it was just now.
 
     A later call only adds to an earlier one, so the evaluated prompt stays valid.
     """
@@ -41,12 +51,14 @@ def agent_thread(
     for exchange in past:
         reply = exchange.reply
         if reply is not None and reply.agent == agent and reply.text:
-            opening = _noted(_opening(others, exchange.text), spoken_note * exchange.spoken)
+            opening = _noted(
+                _opening(others, exchange.text, only_news), spoken_note * exchange.spoken
+            )
             blocks.append((*opening, *reply_messages(reply.parts)))
             others = []
         else:
             others.append(exchange)
-    return [*blocks, _noted(_opening(others, text), notes)]
+    return [*blocks, _noted(_opening(others, text, only_news), notes)]
 
 
 def _noted(opening: Block, notes: str) -> Block:
@@ -71,11 +83,15 @@ def reply_messages(parts: Sequence[Part]) -> list[PromptMessage]:
     return [*messages, PromptMessage("assistant", text)] if text else messages
 
 
-def _opening(others: list[Exchange], text: str) -> Block:
+def _opening(others: list[Exchange], text: str, only_news: bool) -> Block:
     """The user's message, led by what they told other agents since this one last spoke."""
     last = others[-1] if others else None
+    points_back = may_point_back(text)
+    if only_news:
+        recent = others[-_JUST_NOW:] if points_back else []
+        others = [e for e in others[: len(others) - len(recent)] if _tells(e.text)] + recent
     # Another agent's reply is slow to read, so it is left out where it is not meant.
-    if last and may_point_back(text):
+    if last and points_back:
         before = _asides(others[:-1]) + last.text
         if last.reply and last.reply.text:
             reply = PromptMessage("assistant", last.reply.text)
@@ -83,6 +99,10 @@ def _opening(others: list[Exchange], text: str) -> Block:
         if len(last.text) <= _UNANSWERED_CHARACTERS:  # As in "try again" after a failure.
             return (PromptMessage("user", f"{before}\n\n{text}"),)
     return (PromptMessage("user", _asides(others) + text),)
+
+
+def _tells(text: str) -> bool:
+    return bool(_NEWS.search(text[:_ASIDE_CHARACTERS])) or not is_english(text)
 
 
 def _asides(others: list[Exchange]) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import math
 import threading
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -20,18 +21,20 @@ from coterie.runtime.routing.similarity import Index, Reading, Scores
 
 # A multinomial logit over the agents and "no agent", from `python -m tests.bench.routing_fit`.
 WEIGHTS = {
-    "match": 19.02,  # The agent's ridge score for the message.
-    "narrow": -7.35,  # An agent whose examples are all alike needs a closer match.
-    "earlier": 1.55,  # It spoke earlier in the chat.
-    "floor": -5.40,  # It has the floor, and so also gets the next four.
-    "follow_up": 16.40,  # The message is like those that only make sense as a next step.
-    "on_topic": 4.88,  # The message is like the agent's reply.
-    "asked": 4.28,  # The reply asked something, and the message could be the answer.
-    "refers": 1.48,  # The message has a word such as "it" or "instead".
-    "clear_request": 2.47,  # Another agent's examples are more like it than any follow-up is.
-    "none": 3.37,
-    "none_by_size": 0.55,  # The more samples there are, the closer the best chance match.
-    "none_beside_general": -2.81,  # The general agent's examples already draw most strays.
+    "match": 18.36,  # The agent's ridge score for the message.
+    "narrow": -6.69,  # An agent whose examples are all alike needs a closer match.
+    "verb": 4.86,  # Its examples give the same command. The embedder mostly sees the subject.
+    "few_examples": 0.46,  # An agent with few would lose its own subjects to those with many.
+    "earlier": 1.74,  # It spoke earlier in the chat.
+    "floor": -4.21,  # It has the floor, and so also gets the next four.
+    "follow_up": 14.59,  # The message is like those that only make sense as a next step.
+    "on_topic": 3.91,  # The message is like the agent's reply.
+    "asked": 3.84,  # The reply asked something, and the message could be the answer.
+    "refers": 1.68,  # The message has a word such as "it" or "instead".
+    "clear_request": 1.85,  # Another agent's examples are more like it than any follow-up is.
+    "none": 3.86,
+    "none_by_size": 0.47,  # The more samples there are, the closer the best chance match.
+    "none_beside_general": -0.63,  # The general agent's examples already draw most strays.
 }
 
 _ALIKE = 0.33
@@ -39,6 +42,7 @@ _CLOSE_TO_CORRECTION = 0.6
 _ONLY_A_FOLLOW_UP = 0.9
 _RULE_CONFIDENCE = 0.98
 _USUAL_NARROWNESS = 0.35  # Stands in for the examples that an agent lacks.
+_DESCRIPTION_AS_EXAMPLES = 5
 _QUOTE_CHARACTERS = 70
 
 
@@ -77,12 +81,13 @@ class EmbeddingClassifier:
 
     def evidence(self, text: str, exchanges: Sequence[Exchange]) -> Evidence:
         fitted = self.refit()
-        message = self._reader.read(wording.gist(text))
+        message = self._reader.read(request := wording.gist(text))
         likeness = fitted.index.likeness(message)
         if likeness.max() < _ALIKE:  # A lead-in such as "Background:" says nothing.
             message = self._reader.read(wording.opening(text))
             likeness = fitted.index.likeness(message)
         features = {"match": np.append(fitted.index.scores(likeness), 0), **fitted.priors}
+        features["verb"] = fitted.share_of(wording.command_verb(request))
         floor = floor_for(text, exchanges)
         if any(agent.name == GENERAL for agent in self._agents):
             # Its examples cannot draw an opening message that the embedder cannot read.
@@ -141,7 +146,12 @@ class _Fitted:
         narrowness = [
             (own_scores[rows] - _USUAL_NARROWNESS).sum() / (len(rows) + 2) for rows in examples
         ]
+        sizes = np.array([len(rows) for rows in examples]) + _DESCRIPTION_AS_EXAMPLES
+        self._verbs = Counter(
+            (wording.command_verb(s.text), s.agent) for s in self.samples if s.source == "example"
+        )
         self.priors = {
+            "few_examples": np.append(np.log(sizes.max() / sizes), 0),
             "narrow": np.append(narrowness, 0),
             "none": self.one_hot(None),
             "none_by_size": self.one_hot(None) * math.log(count),
@@ -153,6 +163,11 @@ class _Fitted:
 
     def one_hot(self, *chosen: str | None) -> Scores:
         return np.array([choice in chosen for choice in (*self._names, None)], float)
+
+    def share_of(self, verb: str | None) -> Scores:
+        """Each agent's part of the examples that start with it, discounted where they are few."""
+        counts = np.array([self._verbs[verb, name] if verb else 0 for name in self._names])
+        return np.append(counts / (counts.sum() + 2), 0)
 
     def follow_up(self, message: Reading) -> float:
         score = float(self._follow_ups.scores(self._follow_ups.likeness(message))[0])

@@ -65,7 +65,10 @@ def with_votes(verdict: Verdict, votes: Mapping[str | None, float], trust: float
     }
     scale = sum(agents.values()) / sum(weighed.values())
     probabilities = {a: weighed[a] * scale if a else p for a, p in verdict.probabilities.items()}
-    return replace(verdict, probabilities=probabilities)
+    if verdict.route.agent is None:
+        return replace(verdict, probabilities=probabilities)
+    probabilities.pop(None, None)  # Two agents that now split the vote must not lose to it.
+    return replace(verdict, probabilities=probabilities, guesses=frozenset())
 
 
 class SkillBook:

@@ -36,6 +36,10 @@ _PLEASANTRIES = _run_of("answers", "fillers", "greetings")
 _REMARKS = _run_of("fillers", "greetings", "partings", "remarks")
 _PARTING = _run_of("fillers", "greetings", "partings")
 _QUESTION = _pattern(rf"^{_any_of(_PHRASES['question_words'])}|[?？؟]$")
+_VERB = _pattern(
+    rf"(?:{_any_of(_PHRASES['polite_openings'])} )*+"
+    rf"(?!{_any_of([*_PHRASES['not_verbs'], *_PHRASES['question_words']])})(\w+)"
+)
 _REFERENCE = _pattern(f"{_any_of(_PHRASES['references'])}|^{_any_of(_PHRASES['connectives'])}")
 _REQUEST = _pattern(_any_of(_PHRASES["requests"]) + r"|[?？؟][\W_]*$")
 _OFFER = _pattern(_any_of(_PHRASES["offers"]))
@@ -75,6 +79,12 @@ def could_answer(text: str, reply: str) -> bool:
 
 def refers_back(text: str) -> bool:
     return _REFERENCE.search(gist(text)) is not None
+
+
+def command_verb(request: str) -> str | None:
+    """The "draft" of "Could you draft a letter?"."""
+    found = _VERB.match(request)
+    return found and found[1].casefold()
 
 
 def closing(reply: str) -> str:

@@ -16,6 +16,8 @@ from coterie.storage.messages import Chat, Message
 MAX_QUERY_CHARACTERS = 1000
 _SNIPPET_LEAD = 30
 _SNIPPET_LENGTH = 140
+# One call on a whole paste would hold the GIL, and so the window, for too long.
+_PIECE = re.compile(r"(?s).{1,20000}\S*")
 
 # Scripts that put no spaces between words, or join particles to a word's front. Each character
 # starts a term of two, so that a query matches anywhere.
@@ -66,6 +68,10 @@ def _pairs(run: re.Match[str]) -> str:
 
 def terms(text: str) -> str:
     """The terms of `text`, each after one space."""
+    return "".join(_terms_of(piece[0]) for piece in _PIECE.finditer(text))
+
+
+def _terms_of(text: str) -> str:
     folded = unicodedata.normalize("NFKC", text).translate(_FOLDING)
     if not folded.isascii():
         folded = _UNSPACED.sub(_pairs, folded)

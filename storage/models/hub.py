@@ -28,6 +28,9 @@ _FAILURES = (httpx2.HTTPError, httpx2.InvalidURL, errors.OfflineModeIsEnabled, V
 
 # Otherwise the client reports which other tools are installed, and fetches a list of them.
 constants.HF_HUB_DISABLE_TELEMETRY = True
+# People write a huge number for "no limit", and a socket's wait overflows at 24 days.
+constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, 86_400)
+constants.HF_HUB_DOWNLOAD_TIMEOUT = min(constants.HF_HUB_DOWNLOAD_TIMEOUT, 86_400)
 
 
 class HubRefusedError(CoterieError):

@@ -12,6 +12,7 @@ from pathlib import Path
 BENCHMARKS = {
     "limit": "",
     "first_token": "--llama-server {llama_server}",
+    "long_chat": "",
     "engine": "",
     "team": "",
     "window": "",

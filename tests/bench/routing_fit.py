@@ -19,7 +19,7 @@ from tests.bench.routing_suites import suites
 # A specialist given a stray message does more harm than the general agent given a specialist's,
 # so out-of-scope cases get this share of each suite that has any, whatever their number.
 OUT_OF_SCOPE_SHARE = 0.2
-RESHAPED_SHARE = 1 / 3
+MINOR_SHARE = 1 / 3  # For a suite that is reshaped from another, or was written to be hard.
 PENALTY = 2e-5
 
 
@@ -43,7 +43,7 @@ def weighted(name, rows):
     weights = np.ones(len(rows))
     if strays.any():
         weights[strays] = OUT_OF_SCOPE_SHARE / (1 - OUT_OF_SCOPE_SHARE) * (1 / strays.mean() - 1)
-    return weights / weights.sum() * (RESHAPED_SHARE if "," in name else 1)
+    return weights / weights.sum() * (MINOR_SHARE if "," in name or name == "crossing" else 1)
 
 
 def fit(rows, shares):

@@ -48,7 +48,17 @@ def suites(data: Path | None) -> dict[str, list[Team]]:
         team = _published(agents_file.parent)
         for shape, teams in _reshaped(team, random.Random(0)).items():
             found[agents_file.parent.name + shape] = teams
-    return found | {path.stem: [written(path.stem)] for path in sorted(WRITTEN.glob("*.yaml"))}
+    found |= {path.stem: [written(path.stem)] for path in sorted(WRITTEN.glob("*.yaml"))}
+    return found | {"specialists, beside the built-in team": [_joined(found)]}
+
+
+def _joined(found):
+    """The general agent's cases are left out, as a specialist may rightly take many of them."""
+    [added], [everyday], [crossing] = (found[n] for n in ("specialists", "everyday", "crossing"))
+    first = [case for case in (*everyday.cases, *crossing.cases) if not case.history]
+    theirs = [replace(case, agent=case.agent or "general") for case in added.cases]
+    others = [case for case in first if case.agent != "general"]
+    return Team(everyday.agents + added.agents, theirs + others)
 
 
 def written(name: str) -> Team:

@@ -19,7 +19,8 @@ from coterie.tools.builtin.exact import (
     show,
 )
 from coterie.tools.builtin.given import asked_for, needs_a_number, tried_on
-from coterie.tools.native import narrowed_by, read_only
+from coterie.tools.builtin.sequels import next_step
+from coterie.tools.native import marked, narrowed_by, read_only
 from coterie.tools.seam import Arguments, ToolError
 
 _MAX_CHARS = 10_000
@@ -82,6 +83,7 @@ def _whole_sum(message: str) -> Arguments | None:
 
 @read_only
 @narrowed_by(needs_a_number)
+@marked(complete=next_step)
 @tried_on(_whole_sum)
 def calculate(expression: str) -> str:
     """Evaluate a math expression, such as 12% of 70."""
@@ -111,6 +113,8 @@ def _tokens(expression: str) -> list[str]:
     text = re.sub("[⁻⁰¹²³⁴-⁹]+", r"^(\g<0>)", expression)
     text = re.sub(r"(?<![\d.])([\d.]*) ?([¼-¾⅐-⅞])", r"(0\1+\2)", text)
     text = unicodedata.normalize("NFKC", text).lower()
+    if (odd := re.search(r"\d (\d{3})/(\d{3,9})\b", text)) and int(odd[1]) < int(odd[2]):
+        raise ToolError("That could be thousands or a fraction. Leave out the space, or write +.")
     for pattern, replacement in _REWRITES.items():
         text = re.sub(pattern, replacement, text)
     tokens: list[str] = []

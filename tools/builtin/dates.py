@@ -18,7 +18,8 @@ from coterie.tools.builtin.given import (
 from coterie.tools.builtin.lengths import counted
 from coterie.tools.builtin.moments import Moment, in_year, read_moment, read_phrase
 from coterie.tools.builtin.places import find_zone
-from coterie.tools.native import narrowed_by, read_only
+from coterie.tools.builtin.sequels import next_city
+from coterie.tools.native import marked, narrowed_by, read_only
 from coterie.tools.seam import ToolError
 
 
@@ -28,6 +29,7 @@ def clock(zone: tzinfo | None = None) -> datetime:
 
 
 @read_only
+@marked(complete=next_city)
 @tried_on(clock_in)
 def current_time(city: str = "") -> str:
     """Get the current time and date."""

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from coterie.tools.builtin.exact import show
 from coterie.tools.builtin.given import conversion_in, tried_on
-from coterie.tools.native import read_only
+from coterie.tools.builtin.sequels import next_conversion
+from coterie.tools.native import marked, read_only
 from coterie.tools.seam import ToolError
 
 if TYPE_CHECKING:
@@ -73,6 +74,7 @@ _LOCK = threading.Lock()  # Calls run in threads, and pint's registry changes as
 
 
 @read_only
+@marked(complete=next_conversion)
 @tried_on(conversion_in)
 def convert_units(value: float, from_unit: str, to_unit: str) -> str:
     """Convert a measurement, such as 60 F to C or 2 pints to ml."""

@@ -25,6 +25,18 @@ def test_an_agent_knows_what_the_user_told_another_but_not_its_reply():
     assert "greeting" not in message.text
 
 
+def test_a_gatherer_reads_what_others_were_told_but_not_what_they_were_asked():
+    texts = "Hi, I live in Leeds.", "Why is the sea blue?", "Who is Ada?", "Where is Porto?"
+    past = [said(text, "general", "A reply.") for text in texts]
+
+    def seen(text):
+        thread = str(agent_thread("weather", past, text, only_news=True))
+        return [earlier in thread for earlier in texts]
+
+    assert seen("What is the weather?") == [True, False, False, False]
+    assert seen("What is the weather there?") == [True, False, True, True]
+
+
 def test_a_message_that_points_back_gets_the_other_agents_reply():
     past = [said("Why is the sky blue?", "general", "Scattering.")]
     for text in ("Turn that into a poem", "把它写成一首诗", "En français, merci"):

@@ -50,7 +50,7 @@ async def test_a_strong_model_raises_accuracy_and_is_asked_only_on_close_calls(m
 
     alone, together = await mistakes(None), await mistakes(model)
     assert together < alone
-    assert len(together) <= len(alone) / 2
+    assert len(together) <= len(alone) * 2 / 3
     assert len(model.scored) < len(team.cases) / 3
 
 

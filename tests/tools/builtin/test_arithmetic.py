@@ -85,6 +85,7 @@ def test_results_are_exact_or_marked_as_rounded(line):
         ("(1 + 2", "incomplete"),
         pytest.param("(" * 5000, "nested too deeply", id="nested"),
         pytest.param("1+" * 6000, "characters long", id="long"),
+        ("1 127/128", "thousands or a fraction"),
     ],
 )
 def test_what_cannot_be_calculated_says_why(expression, reason):

@@ -23,9 +23,15 @@ _ABOUT_CHATS = re.compile(
     r"|before|previous(?:ly)?|past|last|time|other day|yesterday|today|week|remember|remind|recall"
     r"|notes?|ever|that|gave|again)\b"
 )
+_THIS_CHAT = re.compile(
+    r"(?i)\b(?:(?P<start>first|at the (?:start|beginning))|so far|in this (?:chat|conversation))\b"
+)
 _PERIODS = {"yesterday": (1, 1), "today": (0, 0), "this week": (0, 6), "last week": (1, 14)}
 _CHATS_READ = 5
 _CHATS_LISTED = 10
+_START_MESSAGES = 3
+_OUTLINE_MESSAGES = 30
+_OUTLINE_WIDTH = 120
 _MAX_WORDS = 6
 _TOKENS = 200
 _LONGEST_MESSAGE = 6000
@@ -44,8 +50,10 @@ class Past:
 
     def look_back(self, query: str) -> Data:
         """Search what the user said before: memories, notes and earlier chats."""
-        topic = _ABOUT_CHATS.sub(" ", query)
+        topic = _ABOUT_CHATS.sub(" ", _THIS_CHAT.sub(" ", query))
         wanted = {*content_words(topic)}
+        if not wanted and (part := _THIS_CHAT.search(query)):
+            return self._outline(only_start=bool(part["start"]))
         chats = self._chats_of_period(query)
         if not wanted:
             lines = [f"- {chat.title} ({_day(chat):%d %B})" for chat in chats[:_CHATS_LISTED]]
@@ -59,6 +67,18 @@ class Past:
         passages = excerpts(topic, hits, None, _TOKENS)
         records = (Record({"text": f"{p.source.place}: {p.text}"}) for p in passages)
         return Data(tuple(records), prose=True)
+
+    def _outline(self, *, only_start: bool) -> Data:
+        history, here = self._history(), current_caller.get(Caller()).chat_id
+        head = next((chat.head for chat in history.chats() if chat.id == here), None)
+        branch = MessageTree(history.messages(here)).branch(head) if here and head else []
+        said = [" ".join(m.text[:_OUTLINE_WIDTH].split()) for m in branch if m.role == "user"][:-1]
+        if not said:
+            return _said("This chat has only just begun.")
+        shown = said[: _START_MESSAGES if only_start else _OUTLINE_MESSAGES]
+        more = [f"and {len(said) - len(shown)} more"] * (not only_start and shown != said)
+        title = "You began with:" if only_start else "In this chat you said:"
+        return _said("\n".join([title, *(f"- {line}" for line in [*shown, *more])]))
 
     def _kept(self, topic: str, wanted: set[str]) -> Iterator[Hit]:
         book = self._store.read()

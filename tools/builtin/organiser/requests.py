@@ -18,6 +18,7 @@ _NEXT_REQUEST = re.compile(
     r"(?i)(?:[.;?!]|,? and|,? then)(?: also| then| please)* (?=remind me\b|remember that\b"
     r"|(?:set|start) an? [\w -]{0,20}(?:timer|reminder)|(?:add|put) [^.]{1,80} list\b)"
 )
+_REMIND_ME = r"(?:(?:remind|nudge|ping|alert|notify) me|give me a (?:nudge|reminder))"
 _MY = r"(?:all (?:of )?)?(?:my |the |our |that |this |an? )?"
 _LIST = rf"{_MY}(?:(?P<list>[\w'’ -]{{1,40}}?) )?list"
 _KIND = r"(?P<kind>reminder|alarm|timer|note|memory|memorie)s?"
@@ -29,12 +30,15 @@ _QUESTION = re.compile(
     r"(?i)(?:what|when|where|who|which|how|why|did|do|does|have|is|was|search|find|look)\b"
 )
 _PLAINLY = re.compile(
-    r"(?i)remember (?:that|my|I)\b|forget (?:that (?:I|my)|my)\b|.{0,40}\bremind me\b|wake me"
+    rf"(?i)remember (?:that|my|I)\b|forget (?:that (?:I|my)|my)\b|.{{0,40}}\b{_REMIND_ME}\b"
+    r"|wake me|don['’]t let me forget|(?:set|make) an alarm"
     r"|.{0,200}\b(?:timers?|reminders?|my (?:\S+ ){0,3}lists?)\b|(?:take|make) a note|note that"
 )
 _PAST_CHATS = re.compile(
     r"(?i)^(?:what|when|where|which|who|did|have)\b.*\b(?:(?:earlier|previous|past|last|other|old)"
     r" (?:chat|conversation)s?|we (?:talk|discuss|chat)\w*.*(?:yesterday|last week|other day))\b"
+    r"|^what (?:did|have) (?:we|I) (?:talk|discuss|ask)\w*(?: you)?(?: about)? (?:first|so far"
+    r"|at the (?:start|beginning)|in this (?:chat|conversation))\b"
 )
 
 
@@ -128,7 +132,8 @@ _READERS: dict[str, Callable[[dict[str, str]], _Call | None]] = {
         "save_note",
         {"text": said["text"]},
     ),
-    rf"(?:(?P<first>{WHEN}),? )?(?:remind me|(?:set|add|create|make)(?: me)? an? (?:reminder|alarm)"
+    rf"(?:(?P<first>{WHEN}),? )?(?:{_REMIND_ME}"
+    r"|(?:set|add|create|make)(?: me)? an? (?:reminder|alarm)"
     rf"|wake me(?: up)?|(?:don['’]t let me forget|remember)(?= to"
     rf" ))[:,]?(?: (?:for )?(?P<when>{WHEN}))?"
     r"[:,.]?(?: (?P<text>.+))?": _reminder,

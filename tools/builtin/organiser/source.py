@@ -10,6 +10,7 @@ from coterie.storage.organiser.recall import Recall
 from coterie.storage.organiser.store import OrganiserStore
 from coterie.tools.builtin.organiser.keeping import Keeping
 from coterie.tools.builtin.organiser.past import Past
+from coterie.tools.builtin.sequels import next_on_list
 from coterie.tools.curator import as_answer
 from coterie.tools.native import NativeTools, marked
 from coterie.tools.seam import Arguments, ToolSource
@@ -21,18 +22,19 @@ def organiser_tools(
     keep = Keeping(store, clock)
     past = Past(store, recall, history, lambda: {spec.name for spec in source.specs()})
 
-    def tool(function: Callable[..., Any], **fields: bool) -> Callable[..., Any]:
+    def tool(function: Callable[..., Any], **fields: Any) -> Callable[..., Any]:
         recognize = partial(_asked_for, function.__name__)
         return marked(recognize=recognize, curator=as_answer, **fields)(function)
 
-    adding = keep.set_reminder, keep.set_timer, keep.add_to_list, keep.save_note, keep.remember
+    adding = keep.set_reminder, keep.set_timer, keep.save_note, keep.remember
     source: ToolSource = NativeTools(
         [
             *(tool(function, additive=True) for function in adding),
+            tool(keep.add_to_list, additive=True, complete=next_on_list),
             tool(keep.move_reminder),
-            tool(keep.tick_off),
-            tool(keep.delete_entry),
-            tool(keep.show_entries, read_only=True),
+            tool(keep.tick_off, complete=next_on_list),
+            tool(keep.delete_entry, complete=next_on_list),
+            tool(keep.show_entries, read_only=True, complete=next_on_list),
             marked(read_only=True, recognize=_as_question, last_resort=True)(past.look_back),
         ]
     )

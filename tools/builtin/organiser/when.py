@@ -96,6 +96,7 @@ def schedule_of(text: str, clock: Clock) -> Schedule:
     days = [day] if day else [now, now + timedelta(1)]
     if day and re.fullmatch(rf"(?:on )?{_WEEKDAY}", pieces.get("day", "")):
         days.append(day + timedelta(7))
+        times = times[:1]  # Nobody calls this evening by the day's name.
     later = (when for d in days for t in times if (when := datetime.combine(d, t)) > now)
     if (first := next(later, None)) is None:
         raise ToolError(f"{text.capitalize()} has already passed. Give a later time.")

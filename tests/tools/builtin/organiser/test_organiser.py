@@ -33,6 +33,38 @@ async def test_lists_are_routed_kept_and_changed_with_no_model(app, script):
     assert model.requests == []
 
 
+async def test_a_list_goes_on_in_a_few_words(app, script):
+    model = script("Unused.")
+    chat = (await take(app, "Add rope to my camping list")).reply.chat_id
+    for text in ("Also tent pegs", "and a torch and gas too", "Remove the rope"):
+        turn = await take(app, text, chat=chat, agent="organiser", answer="once")
+        assert len(turn.of(ApprovalRequest)) == text.startswith("Remove")
+    shown = await take(app, "What's on my camping list?")
+    assert shown.text == "Your camping list:\n- tent pegs\n- a torch\n- gas"
+    assert model.requests == []
+
+
+async def test_it_says_how_this_chat_began(app, script):
+    script("Ok.")
+    chat = None
+    for text in ("Why is the sea salty?", "Name a fish", "Name a bird", "Name a tree"):
+        chat = (await take(app, text, chat=chat, agent="general")).reply.chat_id
+    start = await take(app, "What did we talk about at the start?", chat=chat)
+    assert start.text == "You began with:\n- Why is the sea salty?\n- Name a fish\n- Name a bird"
+    assert "Name a tree" in (await take(app, "What have we discussed so far?", chat=chat)).text
+
+
+async def test_a_new_memory_leaves_what_was_read_of_its_chat_valid(app, script):
+    model = script("Ok.")
+    chat = (await take(app, "Write a haiku", agent="writer")).reply.chat_id
+    before = model.requests[-1].messages
+    await take(app, "Remember that my cat is called Miso", chat=chat)
+    await take(app, "Write a verse for my cat", chat=chat, agent="writer")
+    after = model.requests[-1].messages
+    assert after[: len(before)] == before
+    assert "my cat is called Miso" in after[-1].text
+
+
 async def test_a_reminder_with_no_time_asks_for_one(app, script):
     script("Unused.")
     asked = await take(app, "Remind me to water the ferns")

@@ -46,6 +46,7 @@ def due(words):
         ("in 2 weeks", "2031-04-09 14:10"),
         ("every Monday and Friday at 8am", "2031-03-28 08:00"),
         ("every month on the 1st", "2031-04-01 09:00"),
+        ("on Wednesday at 10", "2031-04-02 10:00"),
         ("every 2 hours", "2031-03-26 16:10"),
     ],
 )
@@ -78,6 +79,7 @@ def test_a_daily_time_holds_through_a_change_of_the_clocks():
             ["the oven", "In ten minutes"],
         ),
         ("remind me on Friday to pay rent at 9", "set_reminder", ["pay rent", "on Friday at 9"]),
+        ("Give me a nudge about the keys at 5pm", "set_reminder", ["the keys", "at 5pm"]),
         ("Set an alarm for 7am", "set_reminder", ["", "7am"]),
         ("Set a 10-minute timer for the pasta", "set_timer", ["10-minute", "pasta"]),
         ("timer 90 seconds please", "set_timer", ["90 seconds"]),

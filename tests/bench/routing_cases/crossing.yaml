@@ -1,0 +1,124 @@
+# Model-written and model-labelled cases for the whole built-in team. Most have a subject that
+# belongs to one agent, and ask for what another does.
+first:
+  general:
+    - What should I look for before signing a tenancy agreement?
+    - How does a lithium battery work?
+    - Why does it rain more on the west coast?
+    - What is the difference between RAM and storage?
+    - How do time zones work?
+    - Explain what an insurance excess is
+    - Why do we forget our dreams?
+    - Who invented the spreadsheet?
+    - How are snowflakes formed?
+    - What makes a poem a sonnet?
+    - Recommend a laptop for a student
+    - How can I get better at remembering names?
+    - Why is a week seven days long?
+    - Tell me about the history of the metric system
+    - Are warranties worth paying for?
+    - What causes hurricanes?
+    - How do I make a monthly budget?
+    - Which dog breeds suit a small flat?
+    - Why do I wake up before my alarm?
+    - How do I become a better storyteller?
+    - Suggest some cheap things to buy for a picnic
+    - Explain compound interest
+    - What does a processor actually do?
+    - Should I rent or buy?
+  writer:
+    - Write to my insurer to dispute the excess
+    - Draft an email asking IT for more disk space
+    - Write a poem about tomorrow's rain
+    - Compose a polite reminder about an overdue invoice
+    - Write a limerick about a slow computer
+    - Draft a letter giving notice on my flat
+    - Write a story about a man who loses his memory
+    - Help me word a complaint about my laptop's battery
+    - Write a haiku about shopping
+    - Draft a message telling the team that the meeting is at 3
+    - Write a cover note to go with my expenses claim
+    - Rewrite this more politely, the rent is late again
+    - Translate "what time is it" into Japanese
+    - Write a birthday message for my sister who turns 40
+    - Can you write a song about a windy day?
+    - Draft a short notice about the holiday policy
+    - Write an apology for forgetting our appointment
+    - Compose a toast about twenty years of marriage
+    - Write a riddle about a clock
+    - Please write a note asking my neighbour to feed the cat
+  calculator:
+    - Four tickets at 27.50 each, what's the total?
+    - My rent is 820 a month, how much is that a year?
+    - What is a 12% tip on 64?
+    - If a train covers 240 km in 3 hours, how fast is it going?
+    - How many gigabytes is 5000 megabytes?
+    - Share 150 between six of us
+    - What's 30 degrees Celsius in Fahrenheit?
+    - I earn 19 an hour for 37 hours, what does that come to?
+    - Take 20% off 79.99
+    - How many days are there between 2 June and 9 July?
+    - Multiply 46 by 18
+    - Two coffees at 3.20 and a cake at 4.10, how much altogether?
+  documents:
+    - What does my contract say about overtime?
+    - Find the policy number in my insurance papers
+    - Search my files for the boiler manual
+    - Summarise the board report
+    - According to my lease, who pays for repairs?
+    - Total the March expenses sheet
+    - Which of my documents mention the wedding?
+    - What does the handbook say about writing emails?
+    - Look up the battery warranty in the manual
+    - How much was the last invoice from the plumber?
+  organiser:
+    - Remind me to write the report on Monday
+    - Add batteries to the shopping list
+    - Remind me to check the weather at 7
+    - Ping me in an hour about the laundry
+    - Put renew the lease on my to-do list
+    - Don't let me forget the bins tonight
+    - Note that the laptop's password hint is blue
+    - Remember that I write in British English
+    - Set an alarm for 7:15
+    - What have I got on my packing list?
+    - Alert me at 4 to leave for the station
+    - What did we discuss last week?
+  computer:
+    - How full is my disk?
+    - Is the battery nearly flat?
+    - What's eating my memory?
+    - Check my CPU usage
+    - Do I have room for a 40 GB game?
+    - Which program is slowing my machine down?
+  weather:
+    - Is it going to rain in Cardiff this afternoon?
+    - How warm is it in Athens today?
+    - What's the forecast for Sunday in Perth?
+    - Will I need a jumper in Boston tonight?
+    - Weather in Kyoto
+    - Is it foggy in Venice right now?
+chats:
+  - - [documents, "What does my contract say about leave?", You have 25 days of paid leave a year.]
+    - [documents, "And sick pay?", Sick pay is full pay for four weeks.]
+    - [writer, Write a request to my manager for a week of leave, "Dear Jo, may I take the week of 3 May as leave?"]
+    - [organiser, Remind me to send it on Monday, "I'll remind you on Monday at 09:00: send it."]
+  - - [documents, "When does my car insurance end?", The policy ends on 30 April.]
+    - [general, "Why is car insurance dearer for young drivers?", They have more accidents on average.]
+    - [writer, Draft a letter cancelling the policy, "Dear Sir or Madam, please cancel my policy."]
+  - - [computer, "How much battery is left?", The battery is at 41%.]
+    - [general, Explain why batteries wear out, Each charge changes the electrodes a little.]
+    - [computer, "And how much disk is free?", 76 GB is free.]
+    - [writer, Write a post selling this laptop, "For sale: a well-kept laptop."]
+  - - [weather, "Will it snow in Bergen tomorrow?", Light snow is expected in Bergen tomorrow.]
+    - [weather, "What about Saturday?", Saturday will be dry and cold.]
+    - [writer, Write a verse about the snow, "Soft it falls on Bergen's quay"]
+    - [general, "Why is snow white?", Its crystals scatter every colour alike.]
+  - - [organiser, Add flour to my shopping list, Added flour to your shopping list.]
+    - [organiser, and yeast, Added yeast to your shopping list.]
+    - [general, "How do I bake a simple loaf?", "Mix flour, water, yeast and salt, let it rise, then bake."]
+    - [calculator, "What's 500 grams in cups times 2?", That needs a density.]
+  - - [documents, Summarise the survey of the house, The roof needs repair and the wiring is old.]
+    - [documents, "Does it mention damp?", It found damp in the cellar.]
+    - [calculator, "If the roof is 6000 and the wiring 3500, what is that together?", 6000 + 3500 = 9500]
+    - [writer, Write to the seller asking for a lower price, "Dear Mr Hale, in view of the survey we offer less."]
