@@ -45,12 +45,14 @@ class Documents:
         with suppress(CoterieError):
             await self.library.catch_up(Scope(), _QUICK_S)
 
-    def cover(self, caller: Caller, *, loosely: bool) -> bool:
+    def cover(self, caller: Caller, *, loosely: bool, in_view: bool) -> bool:
         """Whether a message names one of them or, `loosely`, is about what they say. Blocks."""
         if not (caller.files or self._app.settings.documents.folders):
             return False
         text, scope = caller.text[:1000], Scope(caller.chat_id, caller.files)
-        return self.tools.names_one(text, scope) or (loosely and self.tools.covers(text, scope))
+        return self.tools.names_one(text, scope) or (
+            loosely and self.tools.covers(text, scope, in_view=in_view)
+        )
 
     async def aclose(self) -> None:
         await self.library.aclose()

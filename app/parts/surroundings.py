@@ -24,6 +24,7 @@ _WEATHER_NOW = re.compile(
     r"(?: be)? (?:rain|snow|sunny))(?:[^.?]{0,60}\b(?:today|tonight|tomorrow|now|outside|weekend)"
     r"|(?:ing)?(?: (?:in|for) \w+)?)\W*"
 )
+_GOES_ON = re.compile(r"(?i)^[^?\n]*\b(?:on there|(?:to|on|off) (?:it|the list))\b[^?\n]{0,20}$")
 _HOW_MANY_IN = re.compile(r"(?i)how many [a-z ]{1,60} in an? [a-z ]{1,40}\W*")
 
 
@@ -58,6 +59,13 @@ class Surroundings:
         name = file.definition.name
         if name == GENERAL and _WEATHER_NOW.fullmatch(caller.text[:200]):
             return Route(WEATHER, 1.0, "It asks for the weather.")
+        if (
+            name == GENERAL
+            and last
+            and last.agent == ORGANISER
+            and _GOES_ON.search(caller.text[:200])
+        ):
+            return Route(ORGANISER, route.confidence, "Follows on from its last reply.")
         is_new = not ((last and last.agent == name) or caller.files)
         doubtful = is_new and route.confidence < _SURE and is_english(caller.text)
         # These have no answer to a general question, so doubt goes to the agent that has.
@@ -70,7 +78,10 @@ class Surroundings:
             if bearing == "within" or (bearing == "names" and name == GENERAL):
                 return Route(last.agent, route.confidence, "It is about the last reply's records.")
         loosely = name == GENERAL or (name == CALCULATOR and _ABOUT_ONESELF.fullmatch(caller.text))
-        if name != DOCUMENTS and self._app.documents.cover(caller, loosely=bool(loosely)):
+        in_view = bool(last and last.agent == DOCUMENTS)
+        if name != DOCUMENTS and self._app.documents.cover(
+            caller, loosely=bool(loosely), in_view=in_view
+        ):
             return Route(DOCUMENTS, route.confidence, "Your documents cover this.")
         return route
 

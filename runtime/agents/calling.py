@@ -57,7 +57,7 @@ def plan_calls(agent: AgentDefinition, task: Task, kit: Kit) -> Plan:
     if not (tools := kit.toolbox.specs(agent.tools)):
         return Plan()
     own = next((e for e in reversed(task.past) if e.reply and e.reply.agent == agent.name), None)
-    answers = bool(own and own.reply and awaits_answer(own.reply.text))
+    answers = bool(own and _awaits_answer(own, agent, tools))
     bearing = bearing_on(own.reply if own else None, task.text)
     follows_up = bool(task.past) and (answers or bearing != "none" or may_point_back(task.text))
     offered = offer(
@@ -95,6 +95,14 @@ def plan_calls(agent: AgentDefinition, task: Task, kit: Kit) -> Plan:
     choice = choice if permitted else "none"
     vetting = None if follows_up or calls else _vetting(agent, task, kit, offered, choice)
     return Plan(offered, choice, permitted, first, calls, follows_up, words, vetting)
+
+
+def _awaits_answer(last: Exchange, agent: AgentDefinition, tools: Sequence[ToolSpec]) -> bool:
+    """A question mark in what a grounded agent looked up is no question of its own."""
+    called = {call.name for call in _called_in(last)}
+    looked_up = bool(called) and called <= {tool.name for tool in tools if tool.read_only}
+    quotes = agent.kind == "grounded" and looked_up and bool(_results_in(last))
+    return bool(last.reply and not quotes and awaits_answer(last.reply.text))
 
 
 def _vetting(
@@ -150,8 +158,7 @@ def _completed(
     tools: Sequence[ToolSpec], last: Exchange, text: str
 ) -> tuple[str, tuple[ToolCall, ...]] | None:
     """A follow-up to the one call that was just made, spelled out, and the call that it is."""
-    calls, parts = _called_in(last), last.reply.parts if last.reply else ()
-    results = [part for part in parts if isinstance(part, ToolResult) and not part.is_error]
+    calls, results = _called_in(last), _results_in(last)
     if len(calls) != 1 or not results or len(text) > _COMPLETED_CHARACTERS:
         return None
     complete = next((tool.complete for tool in tools if tool.name == calls[0].name), None)
@@ -168,6 +175,11 @@ def _leans_back(text: str) -> bool:
 def _called_in(exchange: Exchange | None) -> list[ToolCall]:
     parts = exchange.reply.parts if exchange and exchange.reply else ()
     return [part for part in parts if isinstance(part, ToolCall)]
+
+
+def _results_in(exchange: Exchange) -> list[ToolResult]:
+    parts = exchange.reply.parts if exchange.reply else ()
+    return [part for part in parts if isinstance(part, ToolResult) and not part.is_error]
 
 
 def _stands_alone(text: str) -> bool:

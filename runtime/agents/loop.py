@@ -7,7 +7,8 @@ from dataclasses import replace
 
 from coterie.runtime.agents.calling import Plan, plan_calls
 from coterie.runtime.agents.definition import AgentDefinition
-from coterie.runtime.agents.library import CALCULATOR
+from coterie.runtime.agents.library import CALCULATOR, GENERAL
+from coterie.runtime.agents.pretence import CORRECTION, pretends
 from coterie.runtime.agents.prompt import request_for
 from coterie.runtime.agents.seam import AgentEvent, Kit, Task
 from coterie.runtime.agents.work import Work
@@ -79,6 +80,8 @@ class ToolLoop:
                 choice = "none"
         if not work.text.strip() and not (gathering and work.results):
             yield Text(work.plain_account())
+        elif self.definition.name == GENERAL and not work.results and pretends(work.text):
+            yield Text(CORRECTION)
 
     async def _step(
         self, task: Task, work: Work, choice: ToolChoice, gathering: bool, silent: bool

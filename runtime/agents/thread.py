@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from coterie.runtime.agents.context import first_kept
 from coterie.runtime.agents.seam import Exchange
@@ -42,15 +43,19 @@ def agent_thread(
     """The agent's turns, ending with the new message and the `notes` before it.
 
     `spoken_note` stands before each earlier message that was said aloud. With `only_news`, what
-    other agents were merely asked is left out, unless it was just now.
+    other agents were merely asked is left out, unless it was just now, as is all but the last of
+    the turns that code answered in a row.
 
     A later call only adds to an earlier one, so the evaluated prompt stays valid.
     """
     blocks: list[Block] = []
     others: list[Exchange] = []
+    own = [e for e in past if e.reply and e.reply.agent == agent and e.reply.text]
+    # The model has never read a turn that code answered, and a run of them would be a long wait.
+    passed = [a for a, b in pairwise(own) if only_news and _by_code(a) and _by_code(b)]
+    read = {*map(id, own)} - {*map(id, passed)}
     for exchange in past:
-        reply = exchange.reply
-        if reply is not None and reply.agent == agent and reply.text:
+        if (reply := exchange.reply) and id(exchange) in read:
             opening = _noted(
                 _opening(others, exchange.text, only_news), spoken_note * exchange.spoken
             )
@@ -59,6 +64,11 @@ def agent_thread(
         else:
             others.append(exchange)
     return [*blocks, _noted(_opening(others, text, only_news), notes)]
+
+
+def _by_code(exchange: Exchange) -> bool:
+    reply = exchange.reply
+    return bool(reply and not reply.usage and any(isinstance(p, ToolCall) for p in reply.parts))
 
 
 def _noted(opening: Block, notes: str) -> Block:

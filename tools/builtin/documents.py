@@ -108,10 +108,13 @@ class DocumentTools:
         files = self._library.files(scope) if re.search(r"\w\.[A-Za-z]{2,4}\b", text) else []
         return bool(named_in(text, files))
 
-    def covers(self, text: str, scope: Scope) -> bool:
+    def covers(self, text: str, scope: Scope, *, in_view: bool = False) -> bool:
+        """One word is enough to go on only while the documents are `in_view` in the chat."""
         least = 0.45 if scope.files else 0.7
         matches = self._library.matches(text, scope)
-        return len(content_words(text)) > 1 and any(m.hit().score >= least for m in matches)
+        return len(content_words(text)) >= (1 if in_view else 2) and any(
+            m.hit().score >= least for m in matches
+        )
 
     def _as_search(self, text: str) -> Arguments:
         return {"query": text[:1000]}

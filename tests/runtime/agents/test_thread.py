@@ -37,6 +37,14 @@ def test_a_gatherer_reads_what_others_were_told_but_not_what_they_were_asked():
     assert seen("What is the weather there?") == [True, False, True, True]
 
 
+def test_of_the_turns_that_code_answered_in_a_row_only_the_last_is_read():
+    call = ToolCall("calculate", {})
+    sums = [f"What is {n} + 1?" for n in range(3)]
+    past = [said(text, "a", call, ToolResult(call.id, "calculate", "2"), "2") for text in sums]
+    thread = str(agent_thread("a", past, "What is the tip on ten?", only_news=True))
+    assert [text in thread for text in sums] == [False, False, True]
+
+
 def test_a_message_that_points_back_gets_the_other_agents_reply():
     past = [said("Why is the sky blue?", "general", "Scattering.")]
     for text in ("Turn that into a poem", "把它写成一首诗", "En français, merci"):

@@ -52,6 +52,23 @@ async def test_it_says_how_this_chat_began(app, script):
     start = await take(app, "What did we talk about at the start?", chat=chat)
     assert start.text == "You began with:\n- Why is the sea salty?\n- Name a fish\n- Name a bird"
     assert "Name a tree" in (await take(app, "What have we discussed so far?", chat=chat)).text
+    assert (await take(app, "Thanks, bye", chat=chat, agent="organiser")).results == []
+
+
+@pytest.mark.parametrize(
+    ("reply", "corrected"),
+    [
+        ("Added olives to your shopping list.", True),
+        ("Sure! I've set a reminder for Monday.", True),
+        ("I'll remind you at six.", True),
+        ("I've created a list of ideas for you.", False),
+        ("Set a timer for ten minutes, then drain the pasta.", False),
+        ("Add olives to your shopping list.", False),
+    ],
+)
+async def test_the_general_agent_cannot_pretend_to_be_the_organiser(app, script, reply, corrected):
+    script(reply)
+    assert ("not really done" in (await take(app, "Olives", agent="general")).text) == corrected
 
 
 async def test_a_new_memory_leaves_what_was_read_of_its_chat_valid(app, script):
