@@ -82,7 +82,11 @@ async def _ask(args: argparse.Namespace, printer: EventPrinter) -> None:
 
 async def _get_ready(app: Coterie, agent: str | None) -> None:
     """With no later turn for them to join, this one waits for new servers and changed files."""
-    await asyncio.to_thread(lambda: (app.store, app.orchestrator, app.toolbox))
+    await asyncio.to_thread(lambda: app.orchestrator)  # It imports what the next two share.
+    await asyncio.gather(
+        asyncio.to_thread(lambda: (app.store, app.toolbox)),
+        asyncio.to_thread(lambda: app.embedder),
+    )
     await app.toolbox.discover()
     roster = app.agents.roster()
     for problem in filter(None, [*roster.problems, app.traces.problem]):

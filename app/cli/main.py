@@ -1,6 +1,7 @@
 """The `coterie` command. It imports only the command that was asked for."""
 
 import argparse
+import gc
 import importlib
 import io
 import logging
@@ -12,6 +13,8 @@ from typing import NoReturn
 
 from coterie.app.cli.terminal import warn
 from coterie.storage.errors import CoterieError, describe_failure
+
+_YOUNG_OBJECTS = 50_000  # Imports make many that last, and each collection walks them in vain.
 
 COMMANDS = {
     "ask": "run one turn and print the reply",
@@ -74,6 +77,7 @@ def _dispatch(argv: Sequence[str]) -> int:
     for name, summary in COMMANDS.items():
         command_parser = commands.add_parser(name, help=summary, description=summary)
         if argv and argv[0] == name:
+            gc.set_threshold(_YOUNG_OBJECTS)
             command = importlib.import_module(f"coterie.app.cli.{name}")
             command.add_arguments(command_parser)
             return int(command.run(command_parser.parse_args(argv[1:])))

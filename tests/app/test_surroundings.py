@@ -1,7 +1,7 @@
 import pytest
 
 from coterie.app.parts.surroundings import Surroundings
-from coterie.storage.messages import Route
+from coterie.storage.messages import Message, Route, Text
 from coterie.tools.seam import Caller
 
 
@@ -33,3 +33,26 @@ async def test_a_doubtful_route_to_a_narrow_agent_goes_to_the_general_one(
 def test_the_calculator_keeps_only_what_it_can_work_out(app, text, agent):
     route = Surroundings(app).reconsider(Route("calculator", 0.9, ""), Caller(text), None)
     assert route.agent == agent
+
+
+def last_from(agent):
+    return Message("chat", None, "assistant", (Text("A reply."),), agent=agent)
+
+
+@pytest.mark.parametrize(
+    ("text", "agent"),
+    [("I could do with figs on there too", "organiser"), ("Are figs good on it?", "general")],
+)
+def test_one_more_thing_for_the_list_stays_with_the_organiser(app, text, agent):
+    route = Route("general", 0.5, "")
+    assert Surroundings(app).reconsider(route, Caller(text), last_from("organiser")).agent == agent
+
+
+async def test_one_word_keeps_a_question_with_the_documents_only_just_after_them(app, tmp_path):
+    (folder := tmp_path / "papers").mkdir()
+    (folder / "lease.txt").write_text("Either side may end the lease with two months of notice.")
+    await app.change_settings({"documents.folders": [str(folder)]})
+    await app.documents.catch_up()
+    asked = Route("general", 0.5, ""), Caller("How much notice do I have to give?")
+    for agent in ("documents", "general"):
+        assert Surroundings(app).reconsider(*asked, last_from(agent)).agent == agent
