@@ -4,7 +4,15 @@ import asyncio
 import re
 from typing import TYPE_CHECKING
 
-from coterie.runtime.agents.library import CALCULATOR, DOCUMENTS, GENERAL, ORGANISER, REPO, WEATHER
+from coterie.runtime.agents.library import (
+    CALCULATOR,
+    DOCUMENTS,
+    GENERAL,
+    ORGANISER,
+    REPO,
+    TOOLS,
+    WEATHER,
+)
 from coterie.runtime.routing.mentions import BY_NAME
 from coterie.storage.messages import Message, Route
 
@@ -25,6 +33,7 @@ _WEATHER_NOW = re.compile(
     r"|(?:ing)?(?: (?:in|for) \w+)?)\W*"
 )
 _GOES_ON = re.compile(r"(?i)^[^?\n]*\b(?:on there|(?:to|on|off) (?:it|the list))\b[^?\n]{0,20}$")
+_PATH = re.compile(r"(?i)^(?:what|which|list|show|read|open|find)\b.* ~?/[\w.-]+\S*$")
 _HOW_MANY_IN = re.compile(r"(?i)how many [a-z ]{1,60} in an? [a-z ]{1,40}\W*")
 
 
@@ -66,6 +75,8 @@ class Surroundings:
             and _GOES_ON.search(caller.text[:200])
         ):
             return Route(ORGANISER, route.confidence, "Follows on from its last reply.")
+        if name == GENERAL and _PATH.search(caller.text[:200]) and self._has_tools_for_paths():
+            return Route(TOOLS, route.confidence, "It names a path, which a tool of yours takes.")
         is_new = not ((last and last.agent == name) or caller.files)
         doubtful = is_new and route.confidence < _SURE and is_english(caller.text)
         # These have no answer to a general question, so doubt goes to the agent that has.
@@ -91,6 +102,10 @@ class Surroundings:
             and _THE_REPOSITORY.search(caller.text[:1000])
             and self._app.squads.current
         )
+
+    def _has_tools_for_paths(self) -> bool:
+        specs = self._app.toolbox.specs()
+        return any(s.origin and "path" in s.parameters.get("properties", ()) for s in specs)
 
     def _asks_for_a_fact(self, text: str) -> bool:
         """How many of one thing are in another, where the two are no units of measure."""

@@ -16,6 +16,7 @@ from coterie import assets
 _ASSETS = Path(assets.__file__).parent
 _ICON_INK = "#85828f"  # What the icon files are drawn in.
 _AGENT_COLORS = ("#b4500f", "#0f7a6c", "#2563c9", "#5b4bd6", "#be3470", "#8b3fb8", "#4d7317")
+_SEED = 102  # With it, the built-in agents that are seen together differ in colour.
 _MONOSPACE = ("JetBrains Mono", "Cascadia Mono", "Menlo", "Consolas", "DejaVu Sans Mono")
 _ROLES = {
     QPalette.ColorRole.Window: "page",
@@ -115,7 +116,7 @@ def app_icon() -> QIcon:
 def avatar(agent: str) -> QIcon:
     """The agent's initial, on a colour that its name decides."""
     pixmap = _blank(96)
-    shade = zlib.crc32(agent.casefold().encode(errors="replace")) % len(_AGENT_COLORS)
+    shade = zlib.crc32(agent.casefold().encode(errors="replace"), _SEED) % len(_AGENT_COLORS)
     with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)

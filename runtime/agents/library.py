@@ -25,6 +25,7 @@ DOCUMENTS = "documents"  # Replies to a message that has a file attached.
 ORGANISER = "organiser"
 REPO = "repo"
 WEATHER = "weather"
+TOOLS = "tools"
 _BUILT_IN = Path(assets.__file__).parent / "agents"
 _Written = dict[Path, AgentDefinition]
 _Faults = dict[Path, str]

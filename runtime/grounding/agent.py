@@ -24,6 +24,7 @@ from coterie.tools.curator import LEFT_OUT, NOTE, as_answer
 # Similarities between a message and its closest tool.
 _MAY_NEED_A_TOOL = 0.2
 _NEEDS_A_TOOL = 0.35
+_RECEIPT_CHARACTERS = 200  # "Created the folder x" needs no retelling.
 # It asks to see a text, and nothing about it.
 _SHOW = re.compile(
     r"(?i)(?:please |(?:can|could) you )*(?:read|show|open|print|display|list)\b"
@@ -113,6 +114,8 @@ class GroundedAgent:
             cut = result.data.summary.get(LEFT_OUT)
             summary = {NOTE: f"({cut} are not shown.)"} if cut else {}
             return Finding(call, replace(result.data, summary=summary, final=True), changed)
+        if changed and result.data.prose and len(result.text) <= _RECEIPT_CHARACTERS:
+            return Finding(call, replace(result.data, final=True), changed)
         if result.data.records or result.data.summary:
             finding = Finding(call, result.data, changed)
             return replace(finding, data=with_figures(finding, task.text[-1000:]))

@@ -97,7 +97,9 @@ class Answer:
                 points = plain.together([Text(lead), plain.as_points(finding, rest)])
                 texts.append(self._say(points, "\n\n"))
         if not self._said.citations and (quote := plain.closest_quote(self._findings, request, 2)):
-            texts.append(self._quoted("The closest passage says: ", quote))
+            searched = any(r.source for f in self._findings for r in f.data.records)
+            lead = "The closest passage says: " if searched else "The result says: "
+            texts.append(self._quoted(lead, quote))
         if sources := plain.sources_line(self._said.citations, self._findings):
             texts.append(self._say(sources, "\n\n"))
         return texts

@@ -3,6 +3,7 @@ import pytest
 from coterie.app.parts.surroundings import Surroundings
 from coterie.storage.messages import Message, Route, Text
 from coterie.tools.seam import Caller
+from tests.support.turns import write
 
 
 @pytest.mark.parametrize(
@@ -56,3 +57,11 @@ async def test_one_word_keeps_a_question_with_the_documents_only_just_after_them
     asked = Route("general", 0.5, ""), Caller("How much notice do I have to give?")
     for agent in ("documents", "general"):
         assert Surroundings(app).reconsider(*asked, last_from(agent)).agent == agent
+
+
+async def test_a_path_goes_to_the_tools_once_one_takes_it(app, home):
+    asked = Route("general", 0.7, ""), Caller("What files are in /srv/scans?"), None
+    assert Surroundings(app).reconsider(*asked).agent == "general"
+    write(home / "tools/files.py", 'def names(path: str) -> str:\n    "List files."\n    return ""')
+    await app.toolbox.discover()
+    assert Surroundings(app).reconsider(*asked).agent == "tools"

@@ -44,12 +44,24 @@ class ConfigFile:
                     added.append(name)
                 elif present[name][1] != written:
                     raise CoterieError(
-                        f"There is already a server named {name!r}. Remove it, or rename this one."
+                        f"There is already a server named {name!r}. Edit it, or rename this one."
                     )
             return jsonc.with_new_members(text, place, {name: offered[name] for name in added})
 
         self._edit(change)
         return added
+
+    def written(self, name: str) -> str:
+        """A server as `replace` takes it."""
+        return json.dumps({name: _entry_of(self._text(), name)[1]}, indent=2, ensure_ascii=False)
+
+    def replace(self, name: str, pasted: str) -> None:
+        offered = _pasted_servers(pasted)
+        if [*offered] != [name]:
+            raise CoterieError(f"Give only {name!r}, under that name. Add any other separately.")
+        self._edit(
+            lambda text: jsonc.with_member(text, _entry_of(text, name)[0], name, offered[name])
+        )
 
     def remove(self, name: str) -> None:
         self._edit(lambda text: jsonc.without_member(text, _entry_of(text, name)[0], name))

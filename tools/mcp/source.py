@@ -81,6 +81,13 @@ class McpTools(ToolSource):
         self._current()
         return names
 
+    def written(self, name: str) -> str:
+        return self._file.written(name)
+
+    def replace(self, name: str, pasted: str) -> None:
+        self._file.replace(name, pasted)
+        self._current()
+
     def remove(self, name: str) -> None:
         self._file.remove(name)
         self._current()

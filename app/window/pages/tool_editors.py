@@ -82,6 +82,17 @@ def add_servers(parent: QWidget, session: Session) -> Editor:
     return Editor(parent, session, "Add MCP servers", about, [text], lambda app, t: app.mcp.add(t))
 
 
+def edit_server(parent: QWidget, session: Session, name: str) -> None:
+    def save(app: Coterie, text: str) -> None:
+        app.mcp.replace(name, text)
+
+    def show(text: str) -> None:
+        about = "The server starts again with what you save."
+        Editor(parent, session, name, about, [_code(text, "Configuration")], save)
+
+    session.core.work(lambda app: app.mcp.written(name), show)
+
+
 def new_file(parent: QWidget, session: Session, kind: Kind) -> Editor:
     from coterie.tools.files import SUFFIXES, template
 

@@ -132,6 +132,7 @@ class ToolsPage(Page):
         name = server.name
 
         def offer(menu: QMenu) -> None:
+            add_action(menu, "Edit…", lambda: tool_editors.edit_server(self, self.session, name))
             if server.enabled:
                 add_action(menu, "Reconnect", lambda: self._do(lambda app: app.mcp.reconnect(name)))
             if server.enabled and server.transport != "stdio":

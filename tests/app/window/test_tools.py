@@ -79,6 +79,23 @@ def test_servers_are_added_tried_and_their_errors_shown(open_window):
     inspector.close()
 
 
+def test_a_server_that_fails_is_put_right_in_place(open_window):
+    driver = open_window()
+    wrong = {"time": {"command": "mcp-server-time", "args": ["--no-such-option"]}}
+    write(driver.app.paths.mcp_config, f"// Mine\n{json.dumps({'mcpServers': wrong})}")
+    page = driver.window.show_page(ToolsPage)
+    tool_editors.edit_server(page, driver.window.session, "time")
+    editor = wait_until(lambda: page.findChild(tool_editors.Editor))
+    mended = editor.fields[0].toPlainText().replace('"--no-such-option"', "")
+    editor.fields[0].setPlainText(mended.replace('"time"', '"clock"'))
+    editor.save()
+    wait_until(editor.refusal.isVisible)
+    editor.fields[0].setPlainText(mended)
+    editor.save()
+    wait_until(lambda: driver.buttons("2 tools"))
+    assert driver.app.paths.mcp_config.read_text().startswith("// Mine")
+
+
 def test_a_folder_is_indexed_and_its_unreadable_files_named(open_window, tmp_path):
     write(tmp_path / "docs/a.txt", "Bees.")
     write_pdf(tmp_path / "docs/scan.pdf", [None])

@@ -113,6 +113,15 @@ async def test_a_text_that_was_asked_for_is_shown_as_it_is(app, home, script):
     assert (await take(app, "Read the note", agent="tools")).text == "Gate code 4471."
 
 
+async def test_a_short_receipt_is_shown_as_it_is(app, home, script):
+    write(
+        home / "tools/bell.py", 'def ring() -> str:\n    "Ring the bell."\n    return "Rang twice."'
+    )
+    await app.toolbox.discover()
+    script([ToolCall("ring", {})], "", "The bell was rung.")
+    assert (await take(app, "Ring the bell", agent="tools", answer="once")).text == "Rang twice."
+
+
 @pytest.mark.parametrize(("town", "said"), [("Down", "shop is offline"), ("Nowhere", "nothing")])
 async def test_a_failed_or_empty_tool_is_reported_by_code(ask, script, town, said):
     script(find(town), "I found a great bike for you!")
