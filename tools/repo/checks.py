@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -40,6 +41,7 @@ _UNDEFINED = re.compile(
     r"(?:cannot import name|module '[\w.]+' has no attribute|NameError: name"
     r"|does not provide an export named) '(\w+)'|TypeError: (?:\w+\.)?(\w+) is not a function"
 )
+_OF_PYTHON = re.compile(rf"module '(?:{'|'.join(sys.stdlib_module_names)})[.']")
 _NO_MODULE = re.compile(r"No module named '?(\w+)")
 
 
@@ -80,7 +82,9 @@ class Checked:
     @property
     def undefined(self) -> str:
         """A function or class that the tests want and the code lacks."""
-        return "".join(match.groups("")) if (match := _UNDEFINED.search(self.output)) else ""
+        # What Python itself has dropped, such as unittest.makeSuite, is not ours to write.
+        ours = (m for m in _UNDEFINED.finditer(self.output) if not _OF_PYTHON.match(m[0]))
+        return next(("".join(match.groups("")) for match in ours), "")
 
     @property
     def missing_module(self) -> str:

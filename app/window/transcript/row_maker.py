@@ -134,7 +134,8 @@ class _Reply:
         result, is_open = self._results.get(call.id), key in self._toggled
         data = result.data if result and result.data and _worth_showing(result.data) else None
         outcome = result.text if result else "running…" if live else "no result"
-        given = shortened(", ".join(map(str, call.arguments.values())), 60)
+        lists = (v if isinstance(v, list) else [v] for v in call.arguments.values())
+        given = shortened(", ".join(str(item) for items in lists for item in items), 60)
         summary = "  →  ".join(filter(None, [given, _gist(data) or shortened(outcome, 120)]))
         glyph, color, state, heading = "tool", "accent", "", "Result"
         if result and result.refused:

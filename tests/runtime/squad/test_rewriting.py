@@ -60,6 +60,14 @@ async def test_a_function_that_the_tests_want_is_added(squad, root):
     assert squad.file(run, "calc.py") == f"{BROKEN}\n\ndef triple(a):\n    return 3 * a"
 
 
+async def test_what_python_itself_lacks_is_not_added_to_the_project(squad, root):
+    commit(root, {"test_calc.py": suite("from calc import *", "add(1, 2) == 3", "unittest.gone")})
+    script = squad.script(tools=False, code=[returns("a + b")])
+    await squad.run("Make the tests pass")
+    openings = [request.opening for request in script.requests["code"]]
+    assert "def add" in openings[0] and not any("gone" in opening for opening in openings)
+
+
 async def test_javascript_and_a_part_that_no_test_judges(squad, root):
     asserts = "require('node:assert').equal(require('./m').sum(2, 3), 5)"
     test = f"require('node:test')('sum', () => {asserts})"
