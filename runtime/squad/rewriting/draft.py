@@ -22,7 +22,7 @@ from coterie.tools.repo.map.syntax import has_errors
 Angle = Literal["afresh", "informed", "repair"]
 _CONTEXT_CHARACTERS = 700
 _FAILURE_CHARACTERS = 360
-_TASK_CHARACTERS = 3000
+TASK_CHARACTERS = 3000
 _IMPORT = re.compile(r"(?:import|from|use|using|require|#include)\b|const .*require\(")
 _CLOSER = re.compile(r"[})\]]|end\b")
 # A function that ends the process with status 0 would pass any check.
@@ -138,7 +138,7 @@ def draft(repo_map: RepoMap, target: Target, task: str, checked: Checked, angle:
     context = _context(repo_map, target, document, task)
     context = context and f"```{target.language}\n{context}\n```"
     return Draft(
-        target, document, paragraphs(task[:_TASK_CHARACTERS], context, *asked), begun, indent
+        target, document, paragraphs(task[:TASK_CHARACTERS], context, *asked), begun, indent
     )
 
 

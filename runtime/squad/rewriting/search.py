@@ -16,6 +16,7 @@ from coterie.runtime.models.seam import ContextOverflowError, Sampling
 from coterie.runtime.squad.mind import Mind
 from coterie.runtime.squad.prompts import paragraphs, prompt
 from coterie.runtime.squad.rewriting.draft import Angle, Draft, draft, essence
+from coterie.runtime.squad.rewriting.guard import guard
 from coterie.runtime.squad.rewriting.locate import locate
 from coterie.runtime.squad.rewriting.target import Target
 from coterie.runtime.squad.wording import parts_of
@@ -95,6 +96,9 @@ class Search:
         question = await self._draft(
             target, self._task, angles[(visit + self._attempt) % len(angles)]
         )
+        edge = None if visit or once else guard(question.document, target, self._task)
+        if edge and await self._choose(edge, _WIDTH // 2, Checked.improves_on, deadline):
+            return
         # Two stubs may each need the other before any test passes.
         fills_in = target.stub and sum(each.stub for each in targets) > 1 and visit > 0
         is_better = Checked.breaks_nothing_in if fills_in else Checked.improves_on

@@ -68,6 +68,17 @@ async def test_what_python_itself_lacks_is_not_added_to_the_project(squad, root)
     assert "def add" in openings[0] and not any("gone" in opening for opening in openings)
 
 
+async def test_an_edge_case_is_put_in_front_of_the_function_as_it_was(squad, root):
+    mean = 'def mean(xs):\n    """Average."""\n    return sum(xs) / len(xs)  # Exact.\n'
+    tests = suite("from calc import mean", "mean([]) == 0", "mean([2, 4]) == 3")
+    commit(root, {"calc.py": mean, "test_calc.py": tests})
+    guards = [" str(xs) == '[]':\n        return 0\n", " not xs:\n        return 0\n    else:"]
+    squad.script(tools=False, code=guards)
+    run = await squad.run("`mean` crashes on an empty list")
+    expected = mean.replace("    return", "    if not xs:\n        return 0\n    return")
+    assert (run.status, squad.file(run, "calc.py")) == ("passed", expected.strip())
+
+
 async def test_javascript_and_a_part_that_no_test_judges(squad, root):
     asserts = "require('node:assert').equal(require('./m').sum(2, 3), 5)"
     test = f"require('node:test')('sum', () => {asserts})"
