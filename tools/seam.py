@@ -39,8 +39,8 @@ class ToolSpec:
     narrow: Annotated[Callable[[str], Choices | None] | None, _InProcess] = None
     # The arguments, if code can tell that a message asks for this tool. No model is asked then.
     recognize: Annotated[Callable[[str], Arguments | None] | None, _InProcess] = None
-    # Given a short message, and the arguments and result of the call just before it: the request
-    # in full, for `recognize` to read.
+    # Given a short message, and the arguments and result of the call just before it (or none, and
+    # the reply): the request in full, for `recognize` to read.
     complete: Annotated[Callable[[str, Arguments, str], str | None] | None, _InProcess] = None
     last_resort: bool = False  # Its `recognize` takes nearly any message that no other does.
     # It only adds to the user's own records, so their words, once recognized, are its approval.

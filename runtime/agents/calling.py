@@ -14,7 +14,7 @@ from coterie.runtime.agents.offer import Offer, is_short, offer
 from coterie.runtime.agents.questions import changes_things, only_asks
 from coterie.runtime.agents.seam import Exchange, Kit, Task
 from coterie.runtime.agents.sequel import bearing_on
-from coterie.runtime.agents.thread import is_english, may_point_back
+from coterie.runtime.agents.thread import is_english, may_point_back, unsourced
 from coterie.runtime.models.seam import ToolChoice
 from coterie.runtime.routing.wording import awaits_answer, gist, is_remark
 from coterie.storage.documents.words import content_words
@@ -79,7 +79,7 @@ def plan_calls(agent: AgentDefinition, task: Task, kit: Kit) -> Plan:
     with acting_for(task.caller):
         first = narrowed(permitted, task.text) or permitted
         words, calls = task.text, _recognized(tools, task.text)
-        if own and own is task.past[-1] and (full := _completed(tools, own, words)):
+        if task.past and (full := _completed(tools, task.past[-1], words)):
             words, calls = full
         fell_back = any(call.name == t.name for call in calls for t in tools if t.last_resort)
         narrows = fell_back and _PART_OF_THAT.match(words)
@@ -157,14 +157,20 @@ def _recognized(tools: Sequence[ToolSpec], text: str) -> tuple[ToolCall, ...]:
 def _completed(
     tools: Sequence[ToolSpec], last: Exchange, text: str
 ) -> tuple[str, tuple[ToolCall, ...]] | None:
-    """A follow-up to the one call that was just made, spelled out, and the call that it is."""
-    calls, results = _called_in(last), _results_in(last)
-    if len(calls) != 1 or not results or len(text) > _COMPLETED_CHARACTERS:
+    """A follow-up to the turn just before, spelled out, and the one call that it is."""
+    if not last.reply or len(text) > _COMPLETED_CHARACTERS:
         return None
-    complete = next((tool.complete for tool in tools if tool.name == calls[0].name), None)
-    words = complete and complete(text, calls[0].arguments, results[0].text)
-    found = _recognized([tool for tool in tools if not tool.last_resort], words or "")
-    return (words, found) if words and len(found) == 1 else None
+    calls, results = _called_in(last), _results_in(last)
+    called = [tool for tool in tools if any(call.name == tool.name for call in calls)]
+    if called and not (len(calls) == 1 and results):
+        return None
+    before = (calls[0].arguments, results[0].text) if called else ({}, unsourced(last.reply.text))
+    exact = [tool for tool in tools if not tool.last_resort]
+    for tool in called or tools:
+        words = tool.complete and tool.complete(text, *before)
+        if words and len(found := _recognized(exact, words)) == 1:
+            return words, found
+    return None
 
 
 def _leans_back(text: str) -> bool:

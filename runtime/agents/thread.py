@@ -25,6 +25,7 @@ _POINTING_WORDS = re.compile(
 )
 # "I live in Leeds" may fill in an argument later, where "Why do cats purr?" cannot.
 _NEWS = re.compile(r"(?i)(?:^|[.,!?] |\n)(?:I|my|we|our|remember)\b")
+_SOURCES = re.compile(r"\n\nSources?: .*\Z")
 _ENGLISH_WORDS = re.compile(
     r"\b(the|is|are|was|what|who|how|why|when|which|my|of|for|to|about|with|and|you|please)\b",
     re.IGNORECASE,
@@ -104,11 +105,16 @@ def _opening(others: list[Exchange], text: str, only_news: bool) -> Block:
     if last and points_back:
         before = _asides(others[:-1]) + last.text
         if last.reply and last.reply.text:
-            reply = PromptMessage("assistant", last.reply.text)
+            reply = PromptMessage("assistant", unsourced(last.reply.text))
             return PromptMessage("user", before), reply, PromptMessage("user", text)
         if len(last.text) <= _UNANSWERED_CHARACTERS:  # As in "try again" after a failure.
             return (PromptMessage("user", f"{before}\n\n{text}"),)
     return (PromptMessage("user", _asides(others) + text),)
+
+
+def unsourced(reply: str) -> str:
+    """A model that reads a line of sources adds it to answers that have none."""
+    return _SOURCES.sub("", reply)
 
 
 def _tells(text: str) -> bool:

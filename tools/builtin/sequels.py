@@ -9,6 +9,9 @@ _LEAD = re.compile(r"(?i)(?:(?:ok(?:ay)?|so|and|now|then|what about|how about|pl
 _THAT = r"(?:that|this|it|the (?:result|answer|total))"
 _NUMBER = r"[$€£]?(?:\d[\d,]*(?:\.\d+)?%?|two|three|four|five|six|seven|eight|nine|ten)"
 _COUNTS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_ONE_FIGURE = re.compile(
+    r"[^\d−-]{0,300}(\d+(?:,\d{3})*(?:\.\d+)?)(?![%\w]| \w+illion| thousand)\D{0,300}"
+)
 _STEPS = {
     rf"(?:add|plus|\+) ?(?P<n>{_NUMBER})(?: to {_THAT})?": "{that} + {n}",
     rf"(?:subtract|minus|less|take(?: away| off)?|- ) ?(?P<n>{_NUMBER})"
@@ -33,7 +36,8 @@ _NO_ITEM = re.compile(
 
 def next_step(message: str, _: Arguments, result: str) -> str | None:
     # A rounded result would carry its error into the next step.
-    if not (last := re.search(r" = (-?[\d.]+)$", result)):
+    last = re.search(r" = (-?[\d.]+)$", result) or _ONE_FIGURE.fullmatch(result)
+    if not last or "≈" in result:
         return None
     that = f"({last[1]})" if last[1].startswith("-") else last[1]
     text = _bare(message)
@@ -46,6 +50,8 @@ def next_step(message: str, _: Arguments, result: str) -> str | None:
 
 
 def next_conversion(message: str, last: Arguments, _: str) -> str | None:
+    if not last:
+        return None
     text = _bare(message)
     if re.fullmatch(r"-?\d+(?:\.\d+)?", text):
         return f"{text} {last['from_unit']} in {last['to_unit']}"
@@ -53,9 +59,9 @@ def next_conversion(message: str, last: Arguments, _: str) -> str | None:
     return unit and f"{last['value']} {last['from_unit']} in {unit[1]}"
 
 
-def next_city(message: str, _: Arguments, __: str) -> str | None:
+def next_city(message: str, _: Arguments, result: str) -> str | None:
     city = re.fullmatch(r"(?i)(?:and(?: in)?|(?:what|how) about(?: in)?|in) (\D+?)\W*", message)
-    return city and f"the time in {city[1]}"
+    return f"the time in {city[1]}" if city and re.match(r"It is \d\d:", result) else None
 
 
 def next_on_list(message: str, last: Arguments, _: str) -> str | None:

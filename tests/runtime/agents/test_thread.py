@@ -46,7 +46,7 @@ def test_of_the_turns_that_code_answered_in_a_row_only_the_last_is_read():
 
 
 def test_a_message_that_points_back_gets_the_other_agents_reply():
-    past = [said("Why is the sky blue?", "general", "Scattering.")]
+    past = [said("Why is the sky blue?", "general", "Scattering.\n\nSource: sky.txt")]
     for text in ("Turn that into a poem", "把它写成一首诗", "En français, merci"):
         assert [m.text for m in seen_by("writer", past, text)][1:] == ["Scattering.", text]
 

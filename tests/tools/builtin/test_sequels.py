@@ -27,11 +27,20 @@ async def test_the_calculator_goes_on_without_a_model(app, script, first, then, 
     assert model.requests == []
 
 
-async def test_that_is_not_the_last_sum_once_another_agent_has_spoken(app, script):
-    script("The deposit is 1,400.")
+@pytest.mark.parametrize(
+    ("said", "answer"),
+    [
+        ("It is 1,400 pounds.\n\nSource: lease.txt, lines 1-5", "= 700"),
+        ("It is 1,400 pounds, or 5 weeks of rent.", "Unsure."),
+        ("It is 2 million pounds.", "Unsure."),
+    ],
+)
+async def test_that_is_the_one_figure_that_another_agent_just_gave(app, script, said, answer):
+    script(said)
     chat = (await take(app, "12 * 8", agent="calculator")).reply.chat_id
     await take(app, "How big is a deposit?", chat=chat, agent="general")
-    assert "96" not in (await take(app, "Half of that", chat=chat, agent="calculator")).text
+    script("Unsure.")
+    assert (await take(app, "Half of that", chat=chat, agent="calculator")).text.endswith(answer)
 
 
 def test_a_rounded_result_is_not_built_on():
