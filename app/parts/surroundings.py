@@ -32,7 +32,7 @@ _WEATHER_NOW = re.compile(
     r"(?: be)? (?:rain|snow|sunny))(?:[^.?]{0,60}\b(?:today|tonight|tomorrow|now|outside|weekend)"
     r"|(?:ing)?(?: (?:in|for) \w+)?)\W*"
 )
-_GOES_ON = re.compile(r"(?i)^[^?\n]*\b(?:on there|(?:to|on|off) (?:it|the list))\b[^?\n]{0,20}$")
+_GOES_ON = re.compile(r"(?i)^[^?\n]*\b(?:on there|(?:to|on|off) the list)\b[^?\n]{0,20}$")
 _PATH = re.compile(r"(?i)^(?:what|which|list|show|read|open|find)\b.* ~?/[\w.-]+\S*$")
 _HOW_MANY_IN = re.compile(r"(?i)how many [a-z ]{1,60} in an? [a-z ]{1,40}\W*")
 

@@ -42,7 +42,7 @@ def last_from(agent):
 
 @pytest.mark.parametrize(
     ("text", "agent"),
-    [("I could do with figs on there too", "organiser"), ("Are figs good on it?", "general")],
+    [("I could do with figs on there too", "organiser"), ("I will get to it", "general")],
 )
 def test_one_more_thing_for_the_list_stays_with_the_organiser(app, text, agent):
     route = Route("general", 0.5, "")
