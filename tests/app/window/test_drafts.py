@@ -52,8 +52,9 @@ def test_each_word_is_sent_or_kept_exactly_once(steps):
 def test_drafts_are_read_as_they_were_saved(tmp_path):
     drafts = st.builds(Unsent, st.text(), st.lists(st.text(), max_size=2).map(tuple))
 
-    @given(st.dictionaries(st.text(), drafts, max_size=2))
+    @given(st.dictionaries(st.text(), drafts.filter(bool), max_size=2))
     def check(kept):
+        (tmp_path / "window.json").unlink(missing_ok=True)
         Remembered(drafts=kept).save(tmp_path / "window.json")
         assert Remembered.load(tmp_path / "window.json").drafts == kept
 
@@ -72,3 +73,16 @@ def test_a_draft_behind_an_edit_outlives_a_chat_that_another_program_deletes(ope
     driver.window.session.refresh_chats()
     wait_until(lambda: driver.chat.chat_id is None)
     assert driver.composer.text() == "precious"
+
+
+def test_two_windows_keep_each_others_drafts(tmp_path):
+    path = tmp_path / "window.json"
+    Remembered(drafts={"sent": Unsent("Old"), "idle": Unsent("Kept")}).save(path)
+    first, second = Remembered.load(path), Remembered.load(path)
+    del first.drafts["sent"]
+    first.drafts |= {"a": Unsent("Only first"), "": Unsent("One")}
+    second.drafts[""] = Unsent("Two")
+    first.save(path)
+    second.save(path)
+    texts = {key: draft.text for key, draft in Remembered.load(path).drafts.items()}
+    assert texts == {"idle": "Kept", "a": "Only first", "": "One\n\nTwo"}
