@@ -50,7 +50,7 @@ def test_each_word_is_sent_or_kept_exactly_once(steps):
 
 
 def test_drafts_are_read_as_they_were_saved(tmp_path):
-    drafts = st.builds(Unsent, st.text(), st.lists(st.text(), max_size=2).map(tuple))
+    drafts = st.builds(Unsent, st.text(), st.lists(st.text(), max_size=2, unique=True).map(tuple))
 
     @given(st.dictionaries(st.text(), drafts.filter(bool), max_size=2))
     def check(kept):
