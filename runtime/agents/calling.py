@@ -78,9 +78,8 @@ def plan_calls(agent: AgentDefinition, task: Task, kit: Kit) -> Plan:
     permitted = tuple(tool for tool in offered.tools if not (asks and changes_things(tool)))
     with acting_for(task.caller):
         first = narrowed(permitted, task.text) or permitted
-        words, calls = task.text, _recognized(tools, task.text)
-        if task.past and (full := _completed(tools, task.past[-1], words)):
-            words, calls = full
+        full = _completed(tools, task.past[-1], task.text) if task.past else None
+        words, calls = full or (task.text, _recognized(tools, task.text))
         fell_back = any(call.name == t.name for call in calls for t in tools if t.last_resort)
         narrows = fell_back and _PART_OF_THAT.match(words)
         # "At 5" after "When?", or "and when does it end?", says little without the message before.

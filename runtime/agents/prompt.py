@@ -69,7 +69,9 @@ async def request_for(
 
 def _not_yet_told(facts: Sequence[str], task: Task, blocks: Sequence[Block]) -> list[str]:
     """Adding a fact from this chat to the prompt's start would have all of it read again."""
-    parts = (part for e in task.past if e.reply and facts for part in e.reply.parts)
+    if not facts:
+        return []
+    parts = (part for e in task.past if e.reply for part in e.reply.parts)
     given = [value for p in parts if isinstance(p, ToolCall) for value in p.arguments.values()]
     said = [message.text for block in blocks for message in block if message.role == "user"]
     return [fact for fact in facts if not (fact in given and any(fact in text for text in said))]

@@ -47,7 +47,7 @@ def agent_thread(
     other agents were merely asked is left out, unless it was just now, as is all but the last of
     the turns that code answered in a row.
 
-    A later call only adds to an earlier one, so the evaluated prompt stays valid.
+    A later call keeps each turn that the model has answered, so the evaluated prompt stays valid.
     """
     blocks: list[Block] = []
     others: list[Exchange] = []
