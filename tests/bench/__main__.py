@@ -13,6 +13,7 @@ BENCHMARKS = {
     "limit": "",
     "first_token": "--llama-server {llama_server}",
     "long_chat": "",
+    "depth": "--llama-server {llama_server}",
     "engine": "",
     "team": "",
     "window": "",

@@ -31,7 +31,6 @@ def bare_rate(path, threads, prompt_tokens):
         n_ctx=8192,
         n_threads=threads,
         n_threads_batch=threads,
-        flash_attn=True,
         verbose=False,
     )
     tokens = model.generate(model.tokenize(filler(500).encode())[:prompt_tokens], temp=0)

@@ -35,7 +35,7 @@ TURNS = {
 def bare_model(path, threads):
     from llama_cpp import Llama
 
-    options = {"n_threads": threads, "n_threads_batch": threads, "flash_attn": True}
+    options = {"n_threads": threads, "n_threads_batch": threads}
     return Llama(str(path), n_ctx=4096, verbose=False, **options)
 
 

@@ -19,6 +19,7 @@ from coterie.storage.errors import CoterieError
 Logits = NDArray[np.float32]
 
 MAX_BATCH = 512
+_PLAIN_BATCH = 64  # Plain attention holds a score for each token of a batch, cell and head.
 _SEQUENCES = 24
 _RECURRENT_SEQUENCES = 6  # Each holds a state of fixed size, used or not.
 _ERROR_LEVEL = 4  # GGML_LOG_LEVEL_ERROR
@@ -57,7 +58,13 @@ class Chunk:
 
 class NativeModel:
     def __init__(
-        self, path: Path, placement: Placement, threads: int, report: Callable[[float], bool]
+        self,
+        path: Path,
+        placement: Placement,
+        threads: int,
+        report: Callable[[float], bool],
+        *,
+        may_park: bool,
     ) -> None:
         """`report` gets the fraction loaded, and returns False to give up."""
         _recent_errors.clear()
@@ -77,10 +84,18 @@ class NativeModel:
         )
         self.window = llama.llama_model_n_swa(model)  # 0 unless some layers slide.
         self.sequences = _SEQUENCES if self.rewindable else _RECURRENT_SEQUENCES
+        self.spare_sequence = self.sequences
+        # Parking moves a sequence in runs of cells, which a state or a window does not have.
+        self.plain_attention = (
+            may_park and self.rewindable and not (self.window or placement.gpu_layers)
+        )
         params = llama.llama_context_default_params()
         params.n_ctx = self.context_length = placement.context_length
         params.n_batch = params.n_ubatch = MAX_BATCH
-        params.n_seq_max = params.n_outputs_max = self.sequences
+        if self.plain_attention:
+            params.flash_attn_type = llama.LLAMA_FLASH_ATTN_TYPE_DISABLED
+            params.n_ubatch = _PLAIN_BATCH
+        params.n_seq_max = params.n_outputs_max = self.sequences + self.plain_attention
         params.n_threads = params.n_threads_batch = threads
         params.kv_unified = True
         context = llama.llama_init_from_model(model, params)
@@ -131,12 +146,15 @@ class NativeModel:
         first = llama.llama_memory_seq_pos_min(self._memory, sequence) if self.window else 0
         return first + self.window if first > 0 else 0
 
+    def length_of(self, sequence: int) -> int:
+        return int(llama.llama_memory_seq_pos_max(self._memory, sequence)) + 1
+
     def remove(self, sequence: int, start: int, end: int = -1) -> None:
         llama.llama_memory_seq_rm(self._memory, sequence, start, end)
 
-    def copy(self, source: int, target: int, length: int) -> None:
+    def copy(self, source: int, target: int, start: int, end: int) -> None:
         """The two sequences share the cells, so this takes no time and no memory."""
-        llama.llama_memory_seq_cp(self._memory, source, target, 0, length)
+        llama.llama_memory_seq_cp(self._memory, source, target, start, end)
 
     def shift(self, sequence: int, start: int, by: int) -> None:
         llama.llama_memory_seq_add(self._memory, sequence, start, -1, by)
@@ -144,9 +162,9 @@ class NativeModel:
     def save(self, sequence: int, tokens: Sequence[int], path: Path) -> bool:
         array = (llama.llama_token * len(tokens))(*tokens)
         name = os.fsencode(path)
-        return bool(
-            llama.llama_state_seq_save_file(self._context, name, sequence, array, len(tokens))
-        )
+        size = llama.llama_state_seq_save_file(self._context, name, sequence, array, len(tokens))
+        # llama.cpp does not notice when its last write fails.
+        return bool(size and size == path.stat().st_size)
 
     def restore(self, sequence: int, length: int, path: Path) -> bool:
         array, count = (llama.llama_token * length)(), ctypes.c_size_t()

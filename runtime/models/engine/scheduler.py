@@ -121,7 +121,7 @@ class Scheduler:
         chunks, began = [share.chunk for share in shares], time.monotonic()
         try:
             outcome, logits = await self._native(
-                lambda: model.native.process(chunks, reading and model.native.abortable)
+                lambda: model.cache.process(chunks, reading and model.native.abortable)
             )
         finally:
             self._running = []
@@ -152,6 +152,8 @@ class Scheduler:
         slot.logits = logits
         if len(slot.tokens) == session.fixed_length:
             await self._native(lambda: session.model.slots.save_fixed(slot))
+        if session.request.priority is Priority.IDLE and not session.remaining:
+            await self._native(lambda: session.model.cache.store(slot.id, len(slot.tokens)))
         _answer(session, logits)
 
     async def _make_room(self, model: HeldModel, ready: list[Session]) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from coterie.runtime.models.engine.native import Chunk, Logits, NativeModel
+from coterie.runtime.models.engine.parking import Parking
 from coterie.runtime.models.engine.reuse import Reuse, common_prefix, find_reuse
 from coterie.runtime.models.engine.snapshots import Snapshot, Snapshots
 from coterie.runtime.models.seam import Priority, Request
@@ -27,8 +28,9 @@ class Slot:
 
 
 class Slots:
-    def __init__(self, native: NativeModel, snapshots: Snapshots) -> None:
+    def __init__(self, native: NativeModel, cache: Parking, snapshots: Snapshots) -> None:
         self._native = native
+        self._cache = cache
         self._snapshots = snapshots
         self._slots = [Slot(index) for index in range(native.sequences)]
 
@@ -71,6 +73,8 @@ class Slots:
         slot.draft_from = sent if request.priority == Priority.DRAFT else None
         slot.chat_id, slot.busy = chat_id, True
         source.used_at = slot.used_at = time.monotonic()
+        while self._cache.overfull and self.evict_idle():
+            pass
         return slot
 
     def evict_idle(self) -> bool:
@@ -103,7 +107,7 @@ class Slots:
 
     def truncate(self, slot: Slot, length: int) -> None:
         if length < len(slot.tokens):
-            self._native.remove(slot.id, length)
+            self._cache.truncate(slot.id, length)
             del slot.tokens[length:]
             slot.logits = None
 
@@ -123,7 +127,7 @@ class Slots:
         if slot is source:
             self.truncate(slot, reuse.prefix)
         elif reuse.prefix:
-            self._native.copy(source.id, slot.id, reuse.prefix)
+            self._cache.copy(source.id, slot.id, reuse.prefix)
             slot.tokens = source.tokens[: reuse.prefix]
             slot.logits = None if lost else source.logits
         return slot
@@ -136,15 +140,14 @@ class Slots:
             for other in self._slots
             if other is not slot and common_prefix(other.tokens, slot.tokens) > reuse.prefix
         ]
-        if any(other.busy for other in sharing):
+        if any(other.busy for other in sharing) or not self._cache.bring([slot.id]):
             return False
         for other in sharing:
             self.truncate(other, reuse.prefix)
         resume = reuse.prefix + reuse.dropped
         last = slot.tokens[resume + reuse.moved - 1]
         self.truncate(slot, resume + reuse.moved - 1)
-        self._native.remove(slot.id, reuse.prefix, resume)
-        self._native.shift(slot.id, resume, -reuse.dropped)
+        self._cache.close_gap(slot.id, reuse.prefix, resume)
         del slot.tokens[reuse.prefix : resume]
         # llama.cpp rotates the keys in its next step, which must not be aborted halfway.
         self._native.process([Chunk(slot.id, len(slot.tokens), [last], False)], abortable=False)
@@ -178,13 +181,13 @@ class Slots:
             self._snapshots.add(
                 list(slot.tokens),
                 chat_id,
-                lambda path: self._native.save(slot.id, slot.tokens, path),
+                lambda path: self._cache.save(slot.id, slot.tokens, path),
             )
 
     def _restore(self, snapshot: Snapshot, chat_id: str | None) -> None:
         slot = self._vacant()
-        while not snapshot.read(partial(self._native.restore, slot.id, len(snapshot.tokens))):
-            self._native.remove(slot.id, 0)
+        while not snapshot.read(partial(self._cache.restore, slot.id, len(snapshot.tokens))):
+            self._cache.truncate(slot.id, 0)
             if not self.evict_idle():
                 if not any(other.tokens for other in self._slots):
                     snapshot.path.unlink(missing_ok=True)  # There was room, so it is damaged.

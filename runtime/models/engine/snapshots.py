@@ -45,6 +45,11 @@ class SnapshotFolder:
         self.path = engine_folder / "prompts"
         self.forgotten: set[str] = set()  # Work still under way must not write these again.
 
+    def has_room(self, size: int) -> bool:
+        with suppress(OSError):
+            return size <= shutil.disk_usage(private_folder(self.path)).free - _DISK_HEADROOM_BYTES
+        return False
+
     def forget(self, chat_id: str) -> None:
         self.forgotten.add(chat_id)
         for path in self.path.glob(f"*-{digest(chat_id)}-*"):
@@ -59,6 +64,7 @@ class Snapshots:
     ) -> None:
         self._folder = folder.path
         self._forgotten = folder.forgotten
+        self._has_room = folder.has_room
         self._key = key
         self._limit_bytes = limit_bytes
         self._token_bytes = token_bytes
@@ -83,12 +89,11 @@ class Snapshots:
         if any(snapshot.tokens[: len(tokens)] == tokens for snapshot in known):
             return
         size = len(tokens) * self._token_bytes
+        if size > self._limit_bytes or not self._has_room(size):
+            return
         stem = f"{self._key}-{digest(chat_id)}-{digest(tokens)}"
         scratch = self._folder / f"{stem}.tmp"
         with suppress(OSError):
-            free = shutil.disk_usage(private_folder(self._folder)).free
-            if size > min(self._limit_bytes, free - _DISK_HEADROOM_BYTES):
-                return
             try:
                 if write(scratch) and chat_id not in self._forgotten:
                     # After a power cut, a file that was only renamed could hold zeros.
