@@ -2,7 +2,6 @@
 
 import dataclasses
 import difflib
-import os
 import threading
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -22,7 +21,7 @@ from coterie.runtime.tracing.settings import TracingSettings
 from coterie.storage.documents.settings import DocumentSettings, RetrieverSettings
 from coterie.storage.errors import CoterieError
 from coterie.storage.extensions import CLASSIFIERS, STORES
-from coterie.storage.files import write_atomically
+from coterie.storage.files import change_stamp, write_atomically
 from coterie.storage.history.stores import HistorySettings
 from coterie.storage.models.catalog import catalog, embedders, find_embedder
 from coterie.storage.models.languages import find_language
@@ -72,8 +71,7 @@ class SettingsFile:
     def read(self) -> tuple[Settings, list[str]]:
         """The settings, and a line for each one that is wrong and has been passed over."""
         with self._lock:
-            stat = self._path.stat() if os.access(self._path, os.F_OK) else None
-            version = (stat and (stat.st_mtime_ns, stat.st_size, stat.st_ino), {**self._overrides})
+            version = change_stamp(self._path), {**self._overrides}
             if version != self._version:
                 self._load()
                 self._settings, self._version = changed(self._settings, self._overrides), version

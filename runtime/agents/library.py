@@ -17,7 +17,7 @@ from coterie.runtime.agents.definition import (
 from coterie.runtime.agents.kinds import check_kind
 from coterie.runtime.agents.membership import check_nesting, resolved
 from coterie.storage.errors import CoterieError
-from coterie.storage.files import write_atomically
+from coterie.storage.files import change_stamp, write_atomically
 
 GENERAL = "general"  # Replies when no agent fits.
 CALCULATOR = "calculator"
@@ -158,14 +158,13 @@ def _agent_files(folder: Path) -> list[Path]:
 
 
 def _read(path: Path) -> AgentDefinition:
-    stat = path.stat()
-    if stat.st_size > MAX_FILE_BYTES:
+    if path.stat().st_size > MAX_FILE_BYTES:
         raise CoterieError(f"It is larger than {MAX_FILE_BYTES:,} bytes.")
-    return _parse_file(path, stat.st_mtime_ns, stat.st_size, stat.st_ino)
+    return _parse_file(path, change_stamp(path))
 
 
 @functools.lru_cache(maxsize=1024)
-def _parse_file(path: Path, *_version: int) -> AgentDefinition:
+def _parse_file(path: Path, _stamp: object) -> AgentDefinition:
     try:
         return parse_agent(path.read_text(encoding="utf-8-sig"), default_name=path.stem)
     except UnicodeDecodeError as error:

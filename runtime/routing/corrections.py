@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from coterie.storage.errors import CoterieError
-from coterie.storage.files import private_folder, write_atomically
+from coterie.storage.files import change_stamp, private_folder, write_atomically
 from coterie.storage.messages import new_id
 
 _VERSION = 1
@@ -44,9 +44,7 @@ class Corrections:
         with self._lock:
             if self._path is not None:
                 try:
-                    status = self._path.stat()
-                    stamp = status.st_ino, status.st_mtime_ns, status.st_size
-                    if stamp != self._stamp:
+                    if (stamp := change_stamp(self._path)) != self._stamp:
                         self._listing, self._stamp = _read(self._path), stamp
                 except OSError, ValueError, _NewerFileError:
                     self._listing, self._stamp = (), None

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 
 from coterie.storage.errors import CoterieError
-from coterie.storage.files import unused_name
+from coterie.storage.files import change_stamp, unused_name
 from coterie.storage.models.catalog import DEFAULT_VOICE, CatalogModel, Kind, catalog
 from coterie.storage.models.discovery import model_files, other_apps_folders
 from coterie.storage.models.folder import ModelFolder, StoredModel
@@ -123,12 +123,11 @@ def file_entry(name: str, origin: str, path: Path) -> ModelEntry:
 
 
 def _header(path: Path) -> GgufHeader:
-    status = path.stat()
-    return _header_of_version(path, status.st_size, status.st_mtime_ns)
+    return _header_of_version(path, change_stamp(path))
 
 
 @lru_cache(maxsize=512)
-def _header_of_version(path: Path, *_version: int) -> GgufHeader:
+def _header_of_version(path: Path, _stamp: object) -> GgufHeader:
     return read_header(path)
 
 

@@ -24,9 +24,8 @@ def own_turn(driver, paths, text):
 
 def peer_turn(server, thread, text):
     thread.append({"role": "user", "content": text})
-    began, pieces = time.perf_counter(), []
-    for piece in server.stream(thread, max_tokens=TOKENS, temperature=0):
-        pieces.append((time.perf_counter(), piece))
+    began, reply = time.perf_counter(), server.stream(thread, max_tokens=TOKENS, temperature=0)
+    pieces = [(time.perf_counter(), piece) for piece in reply]
     thread.append({"role": "assistant", "content": "".join(piece for _, piece in pieces)})
     return pieces[0][0] - began, (len(pieces) - 1) / (time.perf_counter() - pieces[0][0])
 
@@ -41,7 +40,7 @@ def main():
         LlamaServer(args.llama_server, driver.app.library.resolve(args.model).path) as server,
     ):
         driver.composer.choose_agent("general")
-        instructions = driver.app.agents.get("general").instructions
+        instructions = driver.app.agents.roster().require("general").definition.instructions
         thread = [{"role": "system", "content": instructions}]
         print("| Context | First token | Peer | Tokens a second | Peer | Reading | Peer |")
         for words in ADDED_WORDS:

@@ -1,5 +1,6 @@
 """The command line, environment and folder that a stdio server starts with."""
 
+import io
 import os
 import re
 import shlex
@@ -16,6 +17,7 @@ from coterie.tools.mcp.variables import fill, hide
 from coterie.tools.seam import ToolError
 from coterie.tools.secrets import Secrets
 
+_LONGEST_ENV_FILE = 1_000_000
 # Beyond the SDK's few: what it takes to reach the desktop, a proxy and a package mirror. The
 # rest stays behind, because it holds the keys to other services.
 _INHERITED = re.compile(
@@ -72,11 +74,14 @@ def _expanded(word: str) -> str:
 def _from_file(path: Path) -> dict[str, str]:
     try:
         with path.open(encoding="utf-8-sig") as file:
-            values = dotenv_values(stream=file, interpolate=False)
+            text = file.read(_LONGEST_ENV_FILE + 1)
     except OSError as error:
         raise ToolError(f'Its "envFile", {path}, cannot be read: {error.strerror}.') from None
     except UnicodeError:
         raise ToolError(f'Its "envFile", {path}, must be saved as UTF-8.') from None
+    if len(text) > _LONGEST_ENV_FILE:
+        raise ToolError(f'Its "envFile", {path}, has over {_LONGEST_ENV_FILE:,} characters.')
+    values = dotenv_values(stream=io.StringIO(text), interpolate=False)
     return {name: value for name, value in values.items() if value is not None}
 
 

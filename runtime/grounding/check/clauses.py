@@ -46,8 +46,13 @@ class Clause:
 
     @property
     def pleads_silence(self) -> bool:
-        """As in "the data does not say"."""
-        return self.negated and bool(self.keys & lexicon.SILENCE)
+        """As in "the data does not say", and unlike "the text says that pets are not allowed"."""
+        words = self.words
+        reported = (n for n, w in enumerate(words) if w.word == "that" and n)
+        start = next((n for n in reported if words[n - 1].key in lexicon.SILENCE), 0)
+        if any(word.word in lexicon.NEGATORS for word in words[:start]):
+            start = 0
+        return self.negated and any(word.key in lexicon.SILENCE for word in words[start:])
 
 
 def tokens_of(sentence: str) -> list[Token]:

@@ -32,6 +32,7 @@ from coterie.tools.threads import in_thread
 
 _BYTES_A_TOKEN = 3  # Fewer than any tokenizer gives for English or code, so that prompts fit.
 _ROOM_TO_THINK = 8192
+_LONGEST_REPLY = 2_000_000  # In characters. A server can ignore the limit, or be sent none.
 _OVERFLOW = re.compile(
     r"(?i)context.(?:length|window|size)|(?:prompt|input) is too long|too many input"
 )
@@ -159,13 +160,16 @@ class RemoteModel:
         names = rewording.wire_names(request)
         own_names = {safe: name for name, safe in names.items()}
         ids = {"", *(call.id for message in request.messages for call in message.tool_calls)}
-        opening, held, first_at, pieces = request.opening, "", 0.0, 0
+        opening, held, first_at, pieces, size = request.opening, "", 0.0, 0, 0
         async with (
             self._only_request if traits.one_at_a_time else nullcontext(),
             aclosing(provider.stream(self._worded(request, traits, names))) as events,
         ):
             async for event in events:
                 pieces, first_at = pieces + 1, first_at or time.perf_counter()
+                size += len(event.text) if isinstance(event, Text | Thinking) else 0
+                if size > _LONGEST_REPLY:
+                    raise broke_off(self.destination, f"it passed {_LONGEST_REPLY:,} characters")
                 if isinstance(event, Text) and opening:
                     held += event.text
                     if opening.startswith(held):

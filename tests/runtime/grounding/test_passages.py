@@ -58,6 +58,7 @@ def test_a_text_that_forbids_something_is_not_silent_about_it():
         "The landlord is Maria Silva.",
         "The tenancy ends on 30 July 2032.",
         "Pets are allowed.",
+        "The text says that smoking is not permitted in the garden.",
         "Smoking is not permitted in the garden.",
         "Give 60 weeks of notice.",
         "Give 60 days of notice after leaving.",
@@ -83,6 +84,7 @@ def test_silence_may_be_reported_only_where_the_text_is_silent():
         ("Where is smoking permitted?", "The text does not mention a designated smoking zone."),
         ("How much notice before leaving the flat?", "The text does not mention the flat."),
         ("Are pets allowed?", "The text does not discuss pets."),
+        ("Are pets allowed?", "The text does not say that pets are allowed."),
         ("Is there parking, and what is the rent?", "It does not state the precise rent."),
     ],
 )
@@ -98,6 +100,7 @@ def test_what_was_asked_cannot_be_denied_where_a_passage_holds_it(question, deni
         ("Is the garden shared?", "The text does not say whether the garden is shared."),
         ("What are the rent, the deposit and the tax?", "The text does not mention the tax."),
         ("Are pets allowed?", "According to the text, pets are not allowed."),
+        ("Are pets allowed?", "The text says that pets are not allowed."),
     ],
 )
 def test_a_true_denial_stands_beside_words_that_the_passages_share(question, sentence):

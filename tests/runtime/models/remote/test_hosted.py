@@ -136,6 +136,13 @@ async def test_a_refusal_is_told_without_the_key(vendor, serve, status, wait, tr
     assert KEY not in str(raised.value)
 
 
+async def test_a_reply_that_runs_on_is_cut_off(vendor, serve):
+    body = b"".join(vendor.frames(["and on " * 10_000] * 30, []))
+    model, _ = serve(vendor, (200, body, {"content-type": vendor.content_type}))
+    with pytest.raises(RemoteError, match="passed 2,000,000 characters"):
+        await events_of(model)
+
+
 @pytest.mark.parametrize("promised", [0, 500], ids=["closed", "cut"])
 async def test_a_stream_that_dies_halfway_keeps_its_text_and_makes_no_call(vendor, serve, promised):
     start = b"".join(vendor.frames(["Half"], [("maps__find", {"city": "Oslo"})])[:-3])
