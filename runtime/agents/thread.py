@@ -73,7 +73,7 @@ def _by_code(exchange: Exchange) -> bool:
 
 
 def _noted(opening: Block, notes: str) -> Block:
-    return *opening[:-1], PromptMessage("user", notes + opening[-1].text)
+    return (*opening[:-1], PromptMessage("user", notes + opening[-1].text)) if notes else opening
 
 
 def reply_messages(parts: Sequence[Part]) -> list[PromptMessage]:
@@ -96,13 +96,15 @@ def reply_messages(parts: Sequence[Part]) -> list[PromptMessage]:
 
 def _opening(others: list[Exchange], text: str, only_news: bool) -> Block:
     """The user's message, led by what they told other agents since this one last spoke."""
-    last = others[-1] if others else None
+    if not others:
+        return (PromptMessage("user", text),)
+    last = others[-1]
     points_back = may_point_back(text)
     if only_news:
         recent = others[-_JUST_NOW:] if points_back else []
         others = [e for e in others[: len(others) - len(recent)] if _tells(e.text)] + recent
     # Another agent's reply is slow to read, so it is left out where it is not meant.
-    if last and points_back:
+    if points_back:
         before = _asides(others[:-1]) + last.text
         if last.reply and last.reply.text:
             reply = PromptMessage("assistant", unsourced(last.reply.text))

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QTimer, Signal
 from PySide6.QtGui import QDragEnterEvent, QDragLeaveEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QApplication, QMenu, QStackedWidget, QWidget
 
@@ -68,6 +68,8 @@ class ChatPage(QWidget):
         self._title = ElidedLabel("New chat", "strong")
         self._menu = Button("Chat actions", kind="icon", glyph="more")
         self._views = QStackedWidget()
+        self._prepare_soon = QTimer(self, singleShot=True)  # One action can change a draft often.
+        self._prepare_soon.timeout.connect(self._prepare)
         self._lay_out()
         self._connect()
         self.setAcceptDrops(True)
@@ -176,14 +178,14 @@ class ChatPage(QWidget):
         self._replies.busy_changed.connect(self._show_busy)
         self._session.changed.connect(self._follow_overview)
         self._session.chats_changed.connect(self._follow_chats)
-        self._session.warmed.connect(self._prepare)
+        self._session.warmed.connect(self._prepare_soon.start)
         self._actions.deleted.connect(self._forget)
         self.model_status.models_wanted.connect(self._show_models)
         self.welcome.page_wanted.connect(self.page_wanted)
         self.welcome.files_wanted.connect(self.composer.files.browse)
         self.composer.files.refused.connect(self.refusal.tell)
         self.welcome.example_chosen.connect(self._try_example)
-        self.composer.changed.connect(self._prepare)
+        self.composer.changed.connect(self._prepare_soon.start)
         self.composer.submitted.connect(self.send)
         self.composer.stop_wanted.connect(self.escape)
         self.composer.edit_cancelled.connect(self.drafts.show)
@@ -227,7 +229,9 @@ class ChatPage(QWidget):
 
     def _step_version(self, message_id: str, by: int) -> None:
         self._open.step_version(message_id, by)
-        self._session.core.work(lambda _: None, lambda _: self._prepare())  # Once that is stored.
+        self._session.core.work(
+            lambda _: None, lambda _: self._prepare_soon.start()
+        )  # Once that is stored.
 
     def _edit(self, message_id: str) -> None:
         self.drafts.edit(self._open.tree[message_id])
@@ -263,7 +267,7 @@ class ChatPage(QWidget):
         if reply and reply.model and reply.usage and reply.usage.tokens_per_second:
             self.model_status.note_speed(reply.model, reply.usage.tokens_per_second)
         self._session.refresh_chats()
-        self._prepare()
+        self._prepare_soon.start()
 
     def _give_back(self, live: Live, unsent: Unsent) -> None:
         reason = f"Your message was not sent. {live.error}"

@@ -31,9 +31,9 @@ def plan_step(sessions: Sequence[Session]) -> list[Share]:
     model = sessions[0].model
     alone = len(sessions) == 1 and sessions[0].request.priority not in GUESSES
     seconds = _LONG_STEP_S if alone and model.native.abortable else _SHORT_STEP_S
-    room = min(max(int(seconds / model.seconds_per_token), 8), MAX_BATCH)
-    # The CPU kernels work on four tokens at a time, and attention on 64.
-    room -= room % (64 if room > 64 else 4)
+    room = min(max(int(seconds / model.seconds_per_token), 16), MAX_BATCH)
+    # The CPU kernels are fastest on 16 tokens at a time, and attention on 64.
+    room -= room % (64 if room > 64 else 16)
     shares = []
     for session in sorted(sessions, key=lambda session: session.remaining):
         slot = session.slot
