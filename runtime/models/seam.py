@@ -74,6 +74,7 @@ class Request:
     chat_id: str | None = None  # Whose text this is, so that deleting the chat clears its cache.
     examples: int = 0  # This many messages after the system's are the same in every request.
     trimmed: bool = False  # Old turns were dropped, so what followed them may be reused.
+    one_of_many: bool = False  # Replies to this prompt are written side by side; none is continued.
 
     def instructed(self, text: str) -> Request:
         """With more for the model to bear in mind, after its other instructions."""

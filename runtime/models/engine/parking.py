@@ -50,6 +50,8 @@ class Parking:
         self._page_bytes = self._page_tokens * token_bytes
         self._stored: defaultdict[int, _Stored] = defaultdict(_Stored)
         self._present: set[int] = set()
+        # Sequences that grow side by side have interleaved cells, which are slow to write.
+        self.staying: set[int] = set()
 
     @property
     def overfull(self) -> bool:
@@ -58,7 +60,7 @@ class Parking:
 
     def bring(self, sequences: Collection[int]) -> bool:
         """Have these in the cache, and no others. False if they do not fit."""
-        for other in self._present.difference(sequences):
+        for other in self._present.difference(sequences, self.staying):
             if self.store(other, self._native.length_of(other)):
                 self._native.remove(other, 0)
                 self._present.remove(other)
@@ -70,7 +72,8 @@ class Parking:
         if not self.bring([chunk.sequence for chunk in chunks]):
             return Outcome.FULL, {}
         for chunk in chunks:  # As pages fill, so that urgent work never waits for many.
-            self.store(chunk.sequence, chunk.position - chunk.position % self._page_tokens)
+            if chunk.sequence not in self.staying:
+                self.store(chunk.sequence, chunk.position - chunk.position % self._page_tokens)
         return self._native.process(chunks, abortable)
 
     def truncate(self, sequence: int, length: int) -> None:

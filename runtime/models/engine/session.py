@@ -36,5 +36,5 @@ class Session:
     def release(self) -> None:
         """Give up the slot. What it holds stays cached."""
         if self.slot:
-            self.slot.busy, self.slot.used_at = False, time.monotonic()
+            self.model.slots.release(self.slot)
             self.slot = None

@@ -23,6 +23,7 @@ class Slot:
     logits: Logits | None = None  # After the last token, if they were asked for.
     chat_id: str | None = None
     draft_from: int | None = None  # Where text starts that was never sent, and is never saved.
+    reply_from: int | None = None  # Where a reply starts that is dropped when it ends.
     busy: bool = False
     used_at: float = 0.0
 
@@ -73,9 +74,18 @@ class Slots:
         slot.draft_from = sent if request.priority == Priority.DRAFT else None
         slot.chat_id, slot.busy = chat_id, True
         source.used_at = slot.used_at = time.monotonic()
+        if request.one_of_many and self._native.rewindable and len(slot.tokens) + 1 >= len(prompt):
+            slot.reply_from = len(slot.tokens)
+            self._cache.staying.add(slot.id)
         while self._cache.overfull and self.evict_idle():
             pass
         return slot
+
+    def release(self, slot: Slot) -> None:
+        if slot.reply_from is not None:
+            self.truncate(slot, slot.reply_from)
+            self._cache.staying.remove(slot.id)
+        slot.busy, slot.reply_from, slot.used_at = False, None, time.monotonic()
 
     def evict_idle(self) -> bool:
         """Move the least recently used sequence to disk. False if there is none."""

@@ -170,6 +170,7 @@ class Search:
         heat = min(_VARIED.temperature + 0.1 * asked_before, _HOTTEST)  # Fewer repeats.
         sampling = replace(_VARIED, max_tokens=question.max_tokens, temperature=heat * (count > 1))
         request = self._mind.request(question.question, sampling, question.opening)
+        request = replace(request, one_of_many=count > 1)
         width, writing = min(count, _WIDTH), set[asyncio.Task[str | None]]()
 
         def begin_one() -> None:

@@ -1,4 +1,6 @@
+import asyncio
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -6,7 +8,8 @@ import pytest
 from coterie.runtime.models.engine import parking
 from coterie.runtime.models.engine.native import Chunk, Outcome
 from coterie.runtime.models.engine.snapshots import SnapshotFolder
-from tests.support.engine import request
+from coterie.runtime.models.seam import Priority
+from tests.support.engine import request, until
 
 
 def notes(subject, count):
@@ -91,3 +94,19 @@ async def test_any_order_of_work_gives_the_logits_of_a_fresh_evaluation(
             held[9] = []
             fresh = step({9: held[sequence]})[9]
             assert np.corrcoef(cached, fresh)[0, 1] > 0.995
+
+
+async def test_versions_written_side_by_side_are_never_written_out(rig, monkeypatch):
+    versions = request(f"Retell this: {notes('fox', 6)}", priority=Priority.SQUAD, max_tokens=20)
+    versions = replace(versions, one_of_many=True)
+    await rig.job().prefill(versions, unfinished=False)
+    writing = asyncio.gather(*(rig.ask(versions) for _ in range(4)))
+    await until(lambda: len(rig.steps[-1]) == 4)
+    written, save = [], rig.model.native.save
+    monkeypatch.setattr(rig.model.native, "save", lambda *args: written.append(1) or save(*args))
+    await rig.ask(request("Hello", max_tokens=1))
+    assert not written
+    await writing
+    await rig.ask(request("Goodbye", max_tokens=1))
+    assert len(written) <= 2  # The greeting, and the prompt's last token.
+    assert len(present(rig)) == 1
