@@ -15,6 +15,10 @@ LONG_INSTRUCTIONS = (
 ENDLESS = {"type": "array", "items": {"type": "integer", "maximum": 9}, "minItems": 900}
 
 
+def story(subject, sentences):
+    return " ".join(f"On day {n} the {subject} walked {n * 3} miles." for n in range(sentences))
+
+
 def request(*texts, system=None, max_tokens=8, **options):
     """The texts alternate between the user and the assistant."""
     turns = [PromptMessage(("user", "assistant")[i % 2], text) for i, text in enumerate(texts)]

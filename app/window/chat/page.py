@@ -229,9 +229,8 @@ class ChatPage(QWidget):
 
     def _step_version(self, message_id: str, by: int) -> None:
         self._open.step_version(message_id, by)
-        self._session.core.work(
-            lambda _: None, lambda _: self._prepare_soon.start()
-        )  # Once that is stored.
+        # The work ahead starts once that is stored.
+        self._session.core.work(lambda _: None, lambda _: self._prepare_soon.start())
 
     def _edit(self, message_id: str) -> None:
         self.drafts.edit(self._open.tree[message_id])

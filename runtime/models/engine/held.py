@@ -53,7 +53,7 @@ class HeldModel:
             cache_folder,
             key=digest(fingerprint, llama_cpp.__version__, context, layout),
             limit_bytes=limit_bytes,
-            token_bytes=header.cache_bytes(context) // context,
+            token_bytes=header.cache_bytes_per_token,
         )
         self.cache = Parking(self.native, cache_folder, header.cache_bytes_per_token)
         self.slots = Slots(self.native, self.cache, snapshots)

@@ -59,7 +59,7 @@ class Parking:
         return sum(page.tokens for page in pages) > self._native.context_length
 
     def bring(self, sequences: Collection[int]) -> bool:
-        """Have these in the cache, and no others. False if they do not fit."""
+        """Have these in the cache, and no others but those staying. False if they do not fit."""
         for other in self._present.difference(sequences, self.staying):
             if self.store(other, self._native.length_of(other)):
                 self._native.remove(other, 0)

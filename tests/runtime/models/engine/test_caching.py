@@ -2,13 +2,9 @@ import stat
 from dataclasses import replace
 
 from coterie.runtime.models.seam import Priority
-from tests.support.engine import LONG_INSTRUCTIONS, request
+from tests.support.engine import LONG_INSTRUCTIONS, request, story
 
 POET = "You are a poet of the northern moors. Reply in two rhyming lines, and never in prose."
-
-
-def story(subject, sentences):
-    return " ".join(f"On day {n} the {subject} walked {n * 3} miles." for n in range(sentences))
 
 
 async def test_agents_taking_turns_evaluate_only_what_is_new(rig):

@@ -9,11 +9,7 @@ from coterie.runtime.models.engine import parking
 from coterie.runtime.models.engine.native import Chunk, Outcome
 from coterie.runtime.models.engine.snapshots import SnapshotFolder
 from coterie.runtime.models.seam import Priority
-from tests.support.engine import request, until
-
-
-def notes(subject, count):
-    return " ".join(f"On day {n} the {subject} walked {n * 3} miles." for n in range(count))
+from tests.support.engine import request, story, until
 
 
 def present(rig):
@@ -23,7 +19,7 @@ def present(rig):
 
 async def test_only_the_chat_at_work_is_in_the_cache_and_the_others_come_back(rig, tmp_path):
     threads = {
-        word: [f"The password is {word}. {notes(word, 25)}", "I will remember that."]
+        word: [f"The password is {word}. {story(word, 25)}", "I will remember that."]
         for word in ("tangerine", "walrus")
     }
     for word, thread in threads.items():
@@ -38,7 +34,7 @@ async def test_only_the_chat_at_work_is_in_the_cache_and_the_others_come_back(ri
 
 async def test_a_disk_that_fills_up_leaves_sequences_in_the_cache(rig, monkeypatch):
     monkeypatch.setattr(SnapshotFolder, "has_room", lambda self, size: False)
-    asked = [request(notes(name, 8), max_tokens=2) for name in ("ant", "bee")]
+    asked = [request(story(name, 8), max_tokens=2) for name in ("ant", "bee")]
     for each in asked:
         await rig.ask(each)
     assert len(present(rig)) == 2
@@ -48,7 +44,7 @@ async def test_a_disk_that_fills_up_leaves_sequences_in_the_cache(rig, monkeypat
 async def test_nothing_is_parked_when_the_prompt_cache_is_off(open_rig):
     async with open_rig(prompt_cache_gb=0) as rig:
         for name in ("ant", "bee"):
-            await rig.ask(request(notes(name, 8), max_tokens=2))
+            await rig.ask(request(story(name, 8), max_tokens=2))
         assert not rig.model.native.plain_attention
         assert len(present(rig)) == 2
 
@@ -61,7 +57,7 @@ async def test_any_order_of_work_gives_the_logits_of_a_fresh_evaluation(
     monkeypatch.setattr(parking, "_PAGES_IN_CONTEXT", 1000)
     draw = random.Random(seed)
     async with open_rig() as rig:
-        cache, words = rig.model.cache, rig.model.vocabulary.tokenize(notes("fox", 9))
+        cache, words = rig.model.cache, rig.model.vocabulary.tokenize(story("fox", 9))
         held = {sequence: [] for sequence in range(4)}
 
         def step(additions):
@@ -97,7 +93,7 @@ async def test_any_order_of_work_gives_the_logits_of_a_fresh_evaluation(
 
 
 async def test_versions_written_side_by_side_are_never_written_out(rig, monkeypatch):
-    versions = request(f"Retell this: {notes('fox', 6)}", priority=Priority.SQUAD, max_tokens=20)
+    versions = request(f"Retell this: {story('fox', 6)}", priority=Priority.SQUAD, max_tokens=20)
     versions = replace(versions, one_of_many=True)
     await rig.job().prefill(versions, unfinished=False)
     writing = asyncio.gather(*(rig.ask(versions) for _ in range(4)))
