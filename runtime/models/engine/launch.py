@@ -22,6 +22,8 @@ ENGINE_ENVIRONMENT = {
     # libgomp spins for milliseconds by default, which starves whatever shares the cores.
     "GOMP_SPINCOUNT": "3000",
     "OPENBLAS_NUM_THREADS": "1",
+    # A third of a model's loading time is page faults, unless glibc asks for huge pages.
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
 }
 
 
