@@ -14,6 +14,7 @@ BENCHMARKS = {
     "first_token": "--llama-server {llama_server}",
     "long_chat": "",
     "depth": "--llama-server {llama_server}",
+    "copying": "--llama-server {llama_server}",
     "engine": "",
     "team": "",
     "window": "",

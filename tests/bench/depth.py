@@ -22,9 +22,9 @@ def own_turn(driver, paths, text):
     return timed.first_token_s, rate, usage.prompt_tokens
 
 
-def peer_turn(server, thread, text):
+def peer_turn(server, thread, text, tokens=TOKENS):
     thread.append({"role": "user", "content": text})
-    began, reply = time.perf_counter(), server.stream(thread, max_tokens=TOKENS, temperature=0)
+    began, reply = time.perf_counter(), server.stream(thread, max_tokens=tokens, temperature=0)
     pieces = [(time.perf_counter(), piece) for piece in reply]
     thread.append({"role": "assistant", "content": "".join(piece for _, piece in pieces)})
     return pieces[0][0] - began, (len(pieces) - 1) / (time.perf_counter() - pieces[0][0])

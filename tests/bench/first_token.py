@@ -87,8 +87,12 @@ def peer_round(args, agents, chat, times):
             PeerTeam(server, agents, 1).turn(agent.name, "Hello")
         team = PeerTeam(server, agents, REPLY_TOKENS)
         # The first turn's text is cached by now, so it is asked in other words.
-        times["short"] += [team.turn(agent, text) for agent, text in reworded(chat)]
+        for agent, text in reworded(chat):
+            time.sleep(args.pause)  # Cores that were idle start slowly, for either program.
+            times["short"].append(team.turn(agent, text))
         times["long"].append(team.turn("writer", LONG_TURN))
+        team = PeerTeam(server, agents, REPLY_TOKENS)
+        times["no pause"] += [team.turn(agent, text) for agent, text in reworded(chat, "Now: ")]
 
 
 def reworded(chat, opening="Please: "):
@@ -150,7 +154,7 @@ def main():
     print(f"{'Median, ms':<52}{'Coterie':>9}{'worst':>8}{'peer':>8}{'ratio':>8}  target")
     for label, measure, peer_measure, target in (
         ("Short turns, pasted", "short", "short", "2x"),
-        ("Short turns, pasted the moment a reply ends", "no pause", "short", ""),
+        ("Short turns, pasted the moment a reply ends", "no pause", "no pause", ""),
         ("Short turns, typed at 60 words a minute", "typed", "short", "4x"),
         ("First turn after launch", "first", "first", "4x"),
         ("A long turn", "long", "long", "1x"),

@@ -10,12 +10,12 @@ import httpx2
 
 
 class LlamaServer:
-    def __init__(self, program, gguf):
+    def __init__(self, program, gguf, *options):
         with socket.socket() as probe:
             probe.bind(("127.0.0.1", 0))
             self.port = port = probe.getsockname()[1]
         self._process = subprocess.Popen(
-            [program, "--model", gguf, "--port", str(port)],
+            [program, "--model", gguf, "--port", str(port), *options],
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
         )

@@ -45,8 +45,14 @@ def plan_step(sessions: Sequence[Session]) -> list[Share]:
             size = session.fixed_length - start
         if size > 0:
             room -= size
-            tokens = session.tokens[start : start + size]
-            shares.append(
-                Share(session, slot, Chunk(slot.id, start, tokens, size == session.remaining))
-            )
+            tokens, outputs = session.tokens[start : start + size], 0
+            if size == session.remaining:
+                forecast = _filling(size, session.forecast) if len(sessions) == 1 else []
+                tokens, outputs = tokens + forecast, 1 + len(forecast)
+            shares.append(Share(session, slot, Chunk(slot.id, start, tokens, outputs)))
     return shares
+
+
+def _filling(size: int, forecast: list[int]) -> list[int]:
+    """On a CPU, a step's tokens are cheap only in whole groups of four."""
+    return forecast[: max(0, len(forecast) - (size + len(forecast)) % 4)]

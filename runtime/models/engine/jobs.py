@@ -5,10 +5,12 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
+from coterie.runtime.models.engine.forecast import SHORTEST_MATCH, Forecaster
 from coterie.runtime.models.engine.held import HeldModel
 from coterie.runtime.models.engine.protocol import Answer, Counts, Scores
 from coterie.runtime.models.engine.sampler import Sampler
@@ -41,6 +43,7 @@ class Job:
         self._send(self._model.info)  # A template can fail as late as rendering.
         decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         limit = min(request.sampling.max_tokens, self._context_length - len(prompt))
+        forecaster = self._forecaster(session, len(prompt), limit)
         reply: list[int] = []
         reason: Literal["stop", "length"] = "stop"
         sampled_at: list[float] = []
@@ -58,7 +61,7 @@ class Job:
                 if len(reply) >= limit:
                     reason = "length"
                     break
-                token = sampler.sample(await self._scheduler.evaluate(session, prompt + reply))
+                token = sampler.sample(await forecaster.logits_after(prompt + reply))
                 if token in self._vocabulary.endings:
                     break
                 sampled_at.append(time.perf_counter())
@@ -87,7 +90,7 @@ class Job:
             while forks:
                 depth, rivals = forks.pop()
                 shared = spelled[rivals[0]][:depth]
-                logits = await self._scheduler.evaluate(session, prompt + shared)
+                [logits] = await self._scheduler.evaluate(session, prompt + shared)
                 log_probabilities = logits - np.logaddexp.reduce(logits)
                 branches = defaultdict(list)
                 for label in rivals:
@@ -102,6 +105,12 @@ class Job:
             _TEXT_THREAD, lambda: [len(self._vocabulary.tokenize(text)) for text in texts]
         )
         self._send(Counts(tuple(counts), self._context_length, self._vocabulary.format.has_tools))
+
+    def _forecaster(self, session: Session, start: int, limit: int) -> Forecaster:
+        # Any two replies follow the same template, but only calls go on alike from there.
+        first = start + (1 if session.request.tools else SHORTEST_MATCH)
+        lengths = range(first, start + limit - 1 if self._model.native.keeps_every_token else 0)
+        return Forecaster(partial(self._scheduler.evaluate, session), lengths)
 
     async def _session(
         self, request: Request, unfinished: bool = False

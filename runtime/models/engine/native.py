@@ -53,7 +53,7 @@ class Chunk:
     sequence: int
     position: int
     tokens: Sequence[int]
-    wants_logits: bool
+    outputs: int  # This many of the last tokens get logits.
 
 
 class NativeModel:
@@ -85,10 +85,7 @@ class NativeModel:
         self.window = llama.llama_model_n_swa(model)  # 0 unless some layers slide.
         self.sequences = _SEQUENCES if self.rewindable else _RECURRENT_SEQUENCES
         self.spare_sequence = self.sequences
-        # Parking moves a sequence in runs of cells, which a state or a window does not have.
-        self.plain_attention = (
-            may_park and self.rewindable and not (self.window or placement.gpu_layers)
-        )
+        self.plain_attention = may_park and self.keeps_every_token and not placement.gpu_layers
         params = llama.llama_context_default_params()
         params.n_ctx = self.context_length = placement.context_length
         params.n_batch = params.n_ubatch = MAX_BATCH
@@ -115,19 +112,25 @@ class NativeModel:
         self.abort_requested = False
         self._abort_callback = llama.ggml_abort_callback(lambda _: self.abort_requested)
 
+    @property
+    def keeps_every_token(self) -> bool:
+        """Parking and forecasts need a cell for each, which a state or a window does not have."""
+        return self.rewindable and not self.window
+
     def process(
         self, chunks: Sequence[Chunk], abortable: bool
-    ) -> tuple[Outcome, dict[int, Logits]]:
+    ) -> tuple[Outcome, dict[int, list[Logits]]]:
         """Evaluate one batch. Unless it is DONE, the sequences are as they were."""
         llama.llama_batch_ext_clear(self._batch)
-        outputs = {}
+        outputs: dict[int, list[int]] = {chunk.sequence: [] for chunk in chunks}
         for chunk in chunks:
+            first_output = chunk.position + len(chunk.tokens) - chunk.outputs
             for position, token in enumerate(chunk.tokens, chunk.position):
                 row = llama.llama_batch_ext_add_token(self._batch, chunk.sequence, token)
                 llama.llama_batch_ext_set_pos(self._batch, row, (llama.llama_pos * 1)(position))
-            if chunk.wants_logits:
-                llama.llama_batch_ext_set_output_logits(self._batch, row, True)
-                outputs[chunk.sequence] = row
+                if position >= first_output:
+                    llama.llama_batch_ext_set_output_logits(self._batch, row, True)
+                    outputs[chunk.sequence].append(row)
         # The callback runs Python after every operation, which only a long step can afford.
         callback = self._abort_callback if abortable else llama.ggml_abort_callback()
         llama.llama_set_abort_callback(self._context, callback, ctypes.c_void_p())
@@ -139,7 +142,7 @@ class NativeModel:
                 self.remove(chunk.sequence, chunk.position)
             return outcome, {}
         llama.llama_synchronize(self._context)
-        return outcome, {sequence: self._logits(row) for sequence, row in outputs.items()}
+        return outcome, {sequence: [*map(self._logits, rows)] for sequence, rows in outputs.items()}
 
     def shortest_prefix(self, sequence: int) -> int:
         """Sliding layers let go of old tokens, and a prefix needs a whole window behind it."""

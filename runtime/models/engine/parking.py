@@ -17,6 +17,7 @@ from coterie.runtime.models.engine.snapshots import SnapshotFolder
 
 _SHORTEST_PAGE = 256
 _PAGES_IN_CONTEXT = 32  # Each is an open file, and macOS allows 256.
+_CONTEXTS_KEPT = 2  # With one, two agents in a long chat would keep pushing each other out.
 
 
 class _Page:
@@ -56,7 +57,7 @@ class Parking:
     @property
     def overfull(self) -> bool:
         pages = {page for stored in self._stored.values() for page in stored.pages}
-        return sum(page.tokens for page in pages) > self._native.context_length
+        return sum(page.tokens for page in pages) > _CONTEXTS_KEPT * self._native.context_length
 
     def bring(self, sequences: Collection[int]) -> bool:
         """Have these in the cache, and no others but those staying. False if they do not fit."""
@@ -68,11 +69,12 @@ class Parking:
 
     def process(
         self, chunks: Sequence[Chunk], abortable: bool
-    ) -> tuple[Outcome, dict[int, Logits]]:
+    ) -> tuple[Outcome, dict[int, list[Logits]]]:
         if not self.bring([chunk.sequence for chunk in chunks]):
             return Outcome.FULL, {}
-        for chunk in chunks:  # As pages fill, so that urgent work never waits for many.
-            if chunk.sequence not in self.staying:
+        for chunk in chunks:  # Urgent work never waits for many pages, nor a short turn for any.
+            unstored = chunk.position - self._stored[chunk.sequence].length
+            if unstored >= self._page_tokens and chunk.sequence not in self.staying:
                 self.store(chunk.sequence, chunk.position - chunk.position % self._page_tokens)
         return self._native.process(chunks, abortable)
 

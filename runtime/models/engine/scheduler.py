@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -66,11 +66,13 @@ class Scheduler:
             self._rest_squads()
             self._changed.set()
 
-    async def evaluate(self, session: Session, tokens: list[int]) -> Logits:
-        """The logits that follow `tokens`, the session's whole sequence."""
+    async def evaluate(
+        self, session: Session, tokens: list[int], forecast: Sequence[int] = ()
+    ) -> list[Logits]:
+        """The logits after `tokens`, the whole sequence, and after any of `forecast` tried."""
         if session.slot and tokens[: len(session.tokens)] != session.tokens:
             session.release()
-        session.tokens = tokens
+        session.tokens, session.forecast = tokens, [*forecast]
         session.waiter = asyncio.get_running_loop().create_future()
         if all(
             session.request.priority < share.session.request.priority and not share.helps(tokens)
@@ -114,6 +116,7 @@ class Scheduler:
                 # One at a time: a cached prompt is answered without waiting for any other.
                 await self._seat(session)
                 return
+            session.drop_wrong_forecast()
         shares = plan_step(ready)
         tokens = sum(len(share.chunk.tokens) for share in shares)
         reading = tokens > len(shares)
@@ -132,7 +135,7 @@ class Scheduler:
                 measured = (time.monotonic() - began) / tokens
                 model.seconds_per_token = (model.seconds_per_token + measured) / 2
             for share in shares:
-                await self._advance(share, logits.get(share.slot.id))
+                await self._advance(share, logits[share.slot.id])
 
     async def _seat(self, session: Session) -> None:
         slots = session.model.slots
@@ -144,12 +147,12 @@ class Scheduler:
             return
         if session.cached_tokens is None:
             session.cached_tokens = len(slot.tokens)
-        _answer(session, slot.logits)
+        _answer(session, [] if slot.logits is None else [slot.logits])
 
-    async def _advance(self, share: Share, logits: Logits | None) -> None:
+    async def _advance(self, share: Share, logits: list[Logits]) -> None:
         session, slot = share.session, share.slot
         slot.tokens += share.chunk.tokens
-        slot.logits = logits
+        slot.logits = logits[-1] if logits else None
         if len(slot.tokens) == session.fixed_length:
             await self._native(lambda: session.model.slots.save_fixed(slot))
         if session.request.priority is Priority.IDLE and not session.remaining:
@@ -197,10 +200,10 @@ def _rank(session: Session) -> tuple[int, float]:
     return session.request.priority, session.opened_at
 
 
-def _answer(session: Session, logits: Logits | None) -> None:
+def _answer(session: Session, logits: list[Logits]) -> None:
     if session.waiter is None or session.waiter.done():
         return
-    if session.remaining == 0 and logits is not None:
+    if session.remaining <= 0 and logits:
         session.waiter.set_result(logits)
     elif session.report and session.remaining * session.model.seconds_per_token > 1:
         cached = session.cached_tokens or 0

@@ -160,7 +160,7 @@ class Slots:
         self._cache.close_gap(slot.id, reuse.prefix, resume)
         del slot.tokens[reuse.prefix : resume]
         # llama.cpp rotates the keys in its next step, which must not be aborted halfway.
-        self._native.process([Chunk(slot.id, len(slot.tokens), [last], False)], abortable=False)
+        self._native.process([Chunk(slot.id, len(slot.tokens), [last], 0)], abortable=False)
         slot.tokens.append(last)
         return True
 

@@ -99,7 +99,7 @@ async def test_a_forgotten_chat_leaves_memory_and_disk(open_rig):
 
 
 async def test_a_chat_pushed_out_of_memory_comes_back_from_disk(open_rig):
-    chats = {name: [story(name, 22)] for name in ("ant", "bee")}
+    chats = {name: [story(name, 22)] for name in ("ant", "bee", "cod", "doe", "eel")}
     async with open_rig(context_length=512) as rig:
         for name, thread in chats.items():
             thread.append((await rig.ask(request(*thread, chat_id=name))).text)

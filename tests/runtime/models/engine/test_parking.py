@@ -32,6 +32,15 @@ async def test_only_the_chat_at_work_is_in_the_cache_and_the_others_come_back(ri
     assert all(path.suffix == ".kv" for path in (tmp_path / "prompts").iterdir())
 
 
+async def test_two_long_threads_of_one_chat_do_not_push_each_other_out(open_rig, tmp_path):
+    asked = [request(story(name, 26), chat_id="c", max_tokens=1) for name in ("ant", "bee")]
+    async with open_rig(context_length=512) as rig:
+        replies = [await rig.ask(each) for each in asked * 3]
+        assert len(list(tmp_path.glob("prompts/*.kv"))) == 1  # The fixed prefix.
+    assert sum(reply.usage.prompt_tokens for reply in replies[:2]) > 512
+    assert [reply.evaluated for reply in replies[2:]] == [0] * 4
+
+
 async def test_a_disk_that_fills_up_leaves_sequences_in_the_cache(rig, monkeypatch):
     monkeypatch.setattr(SnapshotFolder, "has_room", lambda self, size: False)
     asked = [request(story(name, 8), max_tokens=2) for name in ("ant", "bee")]
@@ -61,7 +70,7 @@ async def test_any_order_of_work_gives_the_logits_of_a_fresh_evaluation(
         held = {sequence: [] for sequence in range(4)}
 
         def step(additions):
-            chunks = [Chunk(n, len(held[n]), more, True) for n, more in additions.items()]
+            chunks = [Chunk(n, len(held[n]), more, 1) for n, more in additions.items()]
             outcome, logits = cache.process(chunks, abortable=False)
             assert outcome is Outcome.DONE
             for sequence, more in additions.items():
@@ -85,10 +94,10 @@ async def test_any_order_of_work_gives_the_logits_of_a_fresh_evaluation(
                     cache.copy(one, other, length)
                     held[other] = held[one][:length]
         for sequence in range(4):
-            cached = step({sequence: words[:1]})[sequence]
+            [cached] = step({sequence: words[:1]})[sequence]
             cache.truncate(9, 0)
             held[9] = []
-            fresh = step({9: held[sequence]})[9]
+            [fresh] = step({9: held[sequence]})[9]
             assert np.corrcoef(cached, fresh)[0, 1] > 0.995
 
 
