@@ -31,9 +31,10 @@ def plan_step(sessions: Sequence[Session]) -> list[Share]:
     model = sessions[0].model
     alone = len(sessions) == 1 and sessions[0].request.priority not in GUESSES
     seconds = _LONG_STEP_S if alone and model.native.abortable else _SHORT_STEP_S
-    room = min(max(int(seconds / model.seconds_per_token), 16), MAX_BATCH)
+    room = min(max(int(seconds / model.pace.reading_s), 16), MAX_BATCH)
     # The CPU kernels are fastest on 16 tokens at a time, and attention on 64.
     room -= room % (64 if room > 64 else 16)
+    may_forecast = len(sessions) == 1 and model.pace.forecasts_pay
     shares = []
     for session in sorted(sessions, key=lambda session: session.remaining):
         slot = session.slot
@@ -47,7 +48,7 @@ def plan_step(sessions: Sequence[Session]) -> list[Share]:
             room -= size
             tokens, outputs = session.tokens[start : start + size], 0
             if size == session.remaining:
-                forecast = _filling(size, session.forecast) if len(sessions) == 1 else []
+                forecast = _filling(size, session.forecast) if may_forecast else []
                 tokens, outputs = tokens + forecast, 1 + len(forecast)
             shares.append(Share(session, slot, Chunk(slot.id, start, tokens, outputs)))
     return shares

@@ -11,6 +11,7 @@ import llama_cpp
 from coterie.runtime.models.engine.fingerprint import digest, file_fingerprint
 from coterie.runtime.models.engine.hardware import suitable_cores
 from coterie.runtime.models.engine.native import NativeModel
+from coterie.runtime.models.engine.pace import Pace
 from coterie.runtime.models.engine.parking import Parking
 from coterie.runtime.models.engine.placement import Placement
 from coterie.runtime.models.engine.protocol import Loaded, ModelSpec
@@ -66,7 +67,7 @@ class HeldModel:
             placement.memory_bytes,
             tuple(notices),
         )
-        self.seconds_per_token = 0.02  # In a prompt; measured as it goes.
+        self.pace = Pace()
         self.idle_s = spec.settings.idle_minutes * 60 or math.inf
         self.users = 0
         self.used_at = time.monotonic()

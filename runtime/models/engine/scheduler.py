@@ -131,9 +131,7 @@ class Scheduler:
         if outcome is Outcome.FULL:
             await self._make_room(model, ready)
         elif outcome is Outcome.DONE:
-            if tokens >= 8:
-                measured = (time.monotonic() - began) / tokens
-                model.seconds_per_token = (model.seconds_per_token + measured) / 2
+            model.pace.note(tokens, time.monotonic() - began)
             for share in shares:
                 await self._advance(share, logits[share.slot.id])
 
@@ -205,7 +203,7 @@ def _answer(session: Session, logits: list[Logits]) -> None:
         return
     if session.remaining <= 0 and logits:
         session.waiter.set_result(logits)
-    elif session.report and session.remaining * session.model.seconds_per_token > 1:
+    elif session.report and session.remaining * session.model.pace.reading_s > 1:
         cached = session.cached_tokens or 0
         session.report(max(0.0, 1 - session.remaining / (len(session.tokens) - cached)))
 

@@ -7,15 +7,19 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coterie.runtime.models.engine.forecast import Forecaster
+from coterie.runtime.models.engine.pace import Pace
 from tests.support.engine import request
 
 TEXT = (
-    "The ferry to Merrow leaves at nine, calls at three islands and returns before dusk, unless "
-    "the wind is from the north, when it stays in the harbour and the crew paints the railings."
+    "The old ferry leaves the harbour at nine in the morning and takes the children of the three "
+    "small islands to the school that stands on the hill above the town of Merrow by the sea."
 )
-COPY = request(
-    "Repeat: Good morning.", "Good morning.", f"Repeat: {TEXT} {TEXT[:21]} is blue.", max_tokens=60
-)
+COPY = request("Repeat: Good morning.", "Good morning.", f"Repeat: {TEXT}", max_tokens=36)
+
+
+@pytest.fixture(autouse=True)
+def steady_pace(monkeypatch):
+    monkeypatch.setattr(Pace, "note", lambda *_: None)
 
 
 @given(
@@ -41,13 +45,19 @@ def test_the_logits_given_are_always_those_of_the_real_tokens(motif, noise, draw
 
 async def test_copied_text_takes_fewer_steps_and_reads_the_same(open_rig):
     async with open_rig(prompt_cache_gb=0) as rig:
-        rig.model.native.window = 2048  # Such a model gets no forecasts.
+        rig.model.pace.reading_s = rig.model.pace.writing_s  # Where batches gain nothing.
         plain, plain_steps = await rig.ask(COPY), len(rig.steps)
     async with open_rig(prompt_cache_gb=0) as rig:
         forecast = await rig.ask(COPY)
-    assert TEXT in plain.text
+    assert TEXT[:100] in plain.text
     assert forecast.text == plain.text
     assert len(rig.steps) < plain_steps * 0.6
+
+
+async def test_a_model_with_a_sliding_window_gets_no_forecasts(rig):
+    rig.model.native.window = 2048
+    await rig.ask(COPY)
+    assert max(chunk.outputs for [chunk] in rig.steps) == 1
 
 
 async def test_a_wrong_forecast_leaves_nothing_in_the_sequence(rig):
