@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from coterie.runtime.models.engine.native import MAX_BATCH, Chunk
+from coterie.runtime.models.engine.pace import GROUP
 from coterie.runtime.models.engine.reuse import common_prefix
 from coterie.runtime.models.engine.session import Session
 from coterie.runtime.models.engine.slots import Slot
@@ -34,7 +35,6 @@ def plan_step(sessions: Sequence[Session]) -> list[Share]:
     room = min(max(int(seconds / model.pace.reading_s), 16), MAX_BATCH)
     # The CPU kernels are fastest on 16 tokens at a time, and attention on 64.
     room -= room % (64 if room > 64 else 16)
-    may_forecast = len(sessions) == 1 and model.pace.forecasts_pay
     shares = []
     for session in sorted(sessions, key=lambda session: session.remaining):
         slot = session.slot
@@ -48,12 +48,15 @@ def plan_step(sessions: Sequence[Session]) -> list[Share]:
             room -= size
             tokens, outputs = session.tokens[start : start + size], 0
             if size == session.remaining:
-                forecast = _filling(size, session.forecast) if may_forecast else []
+                forecast = _worth_trying(session) if len(sessions) == 1 else []
                 tokens, outputs = tokens + forecast, 1 + len(forecast)
             shares.append(Share(session, slot, Chunk(slot.id, start, tokens, outputs)))
     return shares
 
 
-def _filling(size: int, forecast: list[int]) -> list[int]:
-    """On a CPU, a step's tokens are cheap only in whole groups of four."""
-    return forecast[: max(0, len(forecast) - (size + len(forecast)) % 4)]
+def _worth_trying(session: Session) -> list[int]:
+    """As much of the forecast as makes whole groups."""
+    forecast = session.forecast
+    if len(forecast) < GROUP and not session.model.pace.short_forecasts_pay:
+        return []
+    return forecast[: max(0, len(forecast) - (session.remaining + len(forecast)) % GROUP)]

@@ -45,7 +45,7 @@ def test_the_logits_given_are_always_those_of_the_real_tokens(motif, noise, draw
 
 async def test_copied_text_takes_fewer_steps_and_reads_the_same(open_rig):
     async with open_rig(prompt_cache_gb=0) as rig:
-        rig.model.pace.reading_s = rig.model.pace.writing_s  # Where batches gain nothing.
+        rig.model.pace.group_cost = 4  # Only a match of 32 tokens is then followed.
         plain, plain_steps = await rig.ask(COPY), len(rig.steps)
     async with open_rig(prompt_cache_gb=0) as rig:
         forecast = await rig.ask(COPY)

@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from coterie.runtime.models.engine.hardware import linux_cores
+from coterie.runtime.models.engine.pace import Pace
 from coterie.runtime.models.engine.placement import place
 from coterie.runtime.models.engine.protocol import ModelSpec
 from coterie.runtime.models.engine.reuse import find_reuse
@@ -32,6 +33,19 @@ def test_what_is_reused_is_always_the_start_of_the_prompt(start, old, kept, new,
     assert reuse.length >= len(start) or len(start) < shortest
     assert reuse.length == 0 or reuse.prefix >= shortest
     assert shift or not reuse.moved
+
+
+def test_short_forecasts_stop_on_a_starved_cpu_and_are_tried_again_later():
+    pace = Pace(writing_s=0.08)
+    pace.note(4, 9.0)
+    pace.note(4, 0.16)
+    assert pace.short_forecasts_pay
+    for _ in range(3):
+        pace.note(4, 0.3)
+    assert not pace.short_forecasts_pay
+    for _ in range(200):
+        pace.note(1, 0.08)
+    assert pace.short_forecasts_pay
 
 
 def test_a_context_too_large_for_memory_is_shortened_with_a_notice():
