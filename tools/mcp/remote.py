@@ -60,7 +60,6 @@ class RemoteChannel(Channel):
     async def open(self) -> AsyncIterator[tuple[Any, Any]]:
         self._refusal = None
         client = self._bare()
-        client.headers["accept-encoding"] = "identity"  # An answer's size is counted as it arrives.
         client.headers.update(self._headers)
         client.event_hooks = {"request": [self._hide_token], "response": [self._inspect]}
         if self.account:
@@ -139,7 +138,8 @@ class RemoteChannel(Channel):
 
     async def _inspect(self, response: httpx2.Response) -> None:
         if "text/event-stream" not in response.headers.get("content-type", "").lower():
-            response.stream = _Bounded(response.stream)
+            response.stream = _Bounded(response)
+            response.headers.pop("content-encoding", None)
         posted = response.request.method == "POST"
         if posted or self.transport == "sse":
             self._refusal = None if response.is_success else response
@@ -149,18 +149,22 @@ class RemoteChannel(Channel):
 
 
 class _Bounded(httpx2.AsyncByteStream):
-    def __init__(self, stream: Any) -> None:
-        self._stream = stream
+    """A response's body, unpacked first so that its real size counts."""
+
+    def __init__(self, response: httpx2.Response) -> None:
+        self._packed = httpx2.Response(
+            200, headers=response.headers, stream=response.stream, request=response.request
+        )
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
-        async for chunk in self._stream:
+        async for chunk in self._packed.aiter_bytes():
             if (size := size + len(chunk)) > MAX_MESSAGE_BYTES:
                 raise httpx2.ReadError(f"it is larger than {MAX_MESSAGE_BYTES // 10**6} MB")
             yield chunk
 
     async def aclose(self) -> None:
-        await self._stream.aclose()
+        await self._packed.aclose()
 
 
 def _checked_url(text: str) -> str:

@@ -1,3 +1,4 @@
+import gzip
 import json
 import socket
 import threading
@@ -80,6 +81,19 @@ def answer_mcp(seen):
     return {"jsonrpc": "2.0", "id": request["id"], "result": results[request["method"]]}
 
 
+@pytest.mark.parametrize(("blanks", "said"), [(0, "Basic"), (33_000_000, "larger than 32 MB")])
+async def test_a_compressed_answer_counts_at_its_unpacked_size(connect, blanks, said):
+    def answer(seen):
+        if "tools/call" not in seen.body:
+            return answer_mcp(seen)
+        body = json.dumps(answer_mcp(seen)) + " " * blanks
+        return 200, gzip.compress(body.encode()), {"content-encoding": "gzip"}
+
+    with web_server(answer) as shop:
+        mcp = await connect(s={"url": shop.url, "headers": {"Authorization": "Basic x"}})
+        assert said in (await mcp.call("s.who")).text
+
+
 async def test_headers_are_sent_and_never_follow_a_redirect(connect, monkeypatch):
     monkeypatch.setenv("SHOP_TOKEN", "token-of-the-shop")
     headers = {"Authorization": "Bearer ${SHOP_TOKEN}"}
@@ -150,9 +164,3 @@ async def test_a_stored_refresh_token_is_used_after_a_restart(connect, home):
         await again.toolbox.aclose()
     assert authority.grants == ["authorization_code", "refresh_token"]
     assert not any(b"access-token" in f.read_bytes() for f in home.rglob("*") if f.is_file())
-
-
-async def test_answers_are_asked_for_uncompressed_so_that_their_limit_holds(connect):
-    with web_server(answer_mcp) as server:
-        await connect(shop={"url": server.url})
-    assert {seen.headers["accept-encoding"] for seen in server.seen} == {"identity"}
