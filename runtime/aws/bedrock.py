@@ -10,10 +10,10 @@ from typing import Any
 from coterie.runtime.aws.service import Service
 from coterie.runtime.models.remote.blocks import Block, Turns
 from coterie.runtime.models.remote.faults import broke_off
-from coterie.runtime.models.remote.provider import Provider, Traits
+from coterie.runtime.models.remote.provider import CallFragment, Provider, ProviderEvent, Traits
 from coterie.runtime.models.remote.rewording import ANY_OBJECT, closed, system_text
 from coterie.runtime.models.remote.settings import RemoteSettings
-from coterie.runtime.models.seam import Finished, ModelEvent, Request
+from coterie.runtime.models.seam import Finished, Request
 from coterie.storage.messages import Text, Thinking, Usage
 
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
@@ -42,7 +42,7 @@ class BedrockProvider(Provider):
         """Tools that are described cannot be forbidden."""
         return bool(request.tools) and request.tool_choice != "none"
 
-    async def stream(self, request: Request) -> AsyncGenerator[ModelEvent]:
+    async def stream(self, request: Request) -> AsyncGenerator[ProviderEvent]:
         uses: defaultdict[int, Block] = defaultdict(dict)
         thoughts: defaultdict[int, Block] = defaultdict(dict)
         reason, usage = None, Usage()
@@ -56,6 +56,7 @@ class BedrockProvider(Provider):
                         yield Text(text)
                     case {"contentBlockDelta": {"delta": {"toolUse": more}} as delta}:
                         _extend(uses[delta["contentBlockIndex"]], more)
+                        yield CallFragment(more.get("input", ""))
                     case {"contentBlockDelta": {"delta": {"reasoningContent": more}} as delta}:
                         _extend(thoughts[delta["contentBlockIndex"]], more)
                         yield Thinking(more.get("text", ""))

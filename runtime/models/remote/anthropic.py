@@ -1,7 +1,7 @@
 """Anthropic's Messages API. It has no sampling settings."""
 
 import json
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -11,16 +11,27 @@ import httpx2
 
 from coterie.runtime.models.remote import faults
 from coterie.runtime.models.remote.blocks import Block, Turns
-from coterie.runtime.models.remote.provider import Provider, Traits, reason_in
+from coterie.runtime.models.remote.provider import (
+    CallFragment,
+    Provider,
+    ProviderEvent,
+    Traits,
+    reason_in,
+)
 from coterie.runtime.models.remote.rewording import ANY_OBJECT, system_text
 from coterie.runtime.models.remote.settings import RemoteSettings
-from coterie.runtime.models.seam import Finished, ModelEvent, OffSchemaError, Request
+from coterie.runtime.models.seam import Finished, OffSchemaError, Request
 from coterie.storage.messages import Text, Thinking, Usage
 from coterie.tools.outbound import is_loopback
 
 _CHOICES = {"auto": "auto", "required": "any", "none": "none"}
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded")
-_GROWING = ("text", "thinking", "signature", "partial_json")  # What a delta adds to its block.
+_FRAGMENTS: dict[str, Callable[[str], ProviderEvent]] = {
+    "text": Text,
+    "thinking": Thinking,
+    "partial_json": CallFragment,
+}
+_GROWING = (*_FRAGMENTS, "signature")  # What a delta adds to its block.
 _MID_STREAM = {"overloaded_error": 529, "rate_limit_error": 429}
 
 
@@ -50,7 +61,7 @@ class AnthropicProvider(Provider):
     async def traits(self) -> Traits:
         return Traits(200_000)
 
-    async def stream(self, request: Request) -> AsyncGenerator[ModelEvent]:
+    async def stream(self, request: Request) -> AsyncGenerator[ProviderEvent]:
         blocks: dict[int, Block] = {}
         reason, usage = None, Usage()
         with self._faults():
@@ -64,12 +75,8 @@ class AnthropicProvider(Provider):
                     elif event.type == "content_block_delta":
                         block, delta = blocks[event.index], event.delta.to_dict()
                         block |= {k: block.get(k, "") + delta[k] for k in _GROWING if k in delta}
-                        if "text" in delta or "thinking" in delta:
-                            yield (
-                                Text(delta["text"])
-                                if "text" in delta
-                                else Thinking(delta["thinking"])
-                            )
+                        for key in _FRAGMENTS.keys() & delta.keys():
+                            yield _FRAGMENTS[key](delta[key])
                     elif event.type == "message_delta":
                         reason = event.delta.stop_reason
                         usage = replace(usage, output_tokens=event.usage.output_tokens)

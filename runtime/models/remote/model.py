@@ -12,7 +12,7 @@ from typing import Any
 
 from coterie.runtime.models.remote import rewording
 from coterie.runtime.models.remote.faults import Patience, RefusalError, broke_off
-from coterie.runtime.models.remote.provider import Provider, Traits
+from coterie.runtime.models.remote.provider import CallFragment, Provider, Traits
 from coterie.runtime.models.remote.settings import RemoteSettings
 from coterie.runtime.models.seam import (
     ContextOverflowError,
@@ -167,9 +167,11 @@ class RemoteModel:
         ):
             async for event in events:
                 pieces, first_at = pieces + 1, first_at or time.perf_counter()
-                size += len(event.text) if isinstance(event, Text | Thinking) else 0
+                size += len(event.text) if isinstance(event, Text | Thinking | CallFragment) else 0
                 if size > _LONGEST_REPLY:
                     raise broke_off(self.destination, f"it passed {_LONGEST_REPLY:,} characters")
+                if isinstance(event, CallFragment):
+                    continue
                 if isinstance(event, Text) and opening:
                     held += event.text
                     if opening.startswith(held):

@@ -15,10 +15,16 @@ from openai.types import CompletionUsage
 from openai.types.chat import ChatCompletionChunk
 
 from coterie.runtime.models.remote import faults
-from coterie.runtime.models.remote.provider import Provider, Traits, reason_in
+from coterie.runtime.models.remote.provider import (
+    CallFragment,
+    Provider,
+    ProviderEvent,
+    Traits,
+    reason_in,
+)
 from coterie.runtime.models.remote.rewording import ANY_OBJECT, closed, system_text
 from coterie.runtime.models.remote.settings import RemoteSettings
-from coterie.runtime.models.seam import Finished, ModelEvent, PromptMessage, Request
+from coterie.runtime.models.seam import Finished, PromptMessage, Request
 from coterie.storage.messages import Text, Thinking, Usage
 from coterie.tools.outbound import is_loopback
 
@@ -80,7 +86,7 @@ class OpenAIProvider(Provider):
         except faults.RefusalError:
             return Traits(provisional=True)
 
-    async def stream(self, request: Request) -> AsyncGenerator[ModelEvent]:
+    async def stream(self, request: Request) -> AsyncGenerator[ProviderEvent]:
         calls: defaultdict[object, _Call] = defaultdict(_Call)
         reason, usage = None, Usage()
         with self._faults():
@@ -102,6 +108,7 @@ class OpenAIProvider(Provider):
                             if function := piece.function:
                                 call.name = function.name or call.name
                                 call.arguments += function.arguments or ""
+                                yield CallFragment(function.arguments or "")
         if reason == "content_filter":
             raise faults.broke_off(self.destination, "its content filter stopped it")
         if reason:

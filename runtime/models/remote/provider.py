@@ -21,6 +21,16 @@ class Traits:
     provisional: bool = False  # The server is still starting, and will be asked again.
 
 
+@dataclass(frozen=True, slots=True)
+class CallFragment:
+    """Part of a call's arguments. It only counts towards the reply's size and pace."""
+
+    text: str
+
+
+ProviderEvent = ModelEvent | CallFragment
+
+
 class Provider:
     """It is made in a thread, and then used on the event loop."""
 
@@ -32,8 +42,8 @@ class Provider:
         self.left_out: set[str] = set()
         self.secrets = Secrets()
 
-    def stream(self, request: Request) -> AsyncGenerator[ModelEvent]:
-        """Text, Thinking and whole ToolCalls, then Finished."""
+    def stream(self, request: Request) -> AsyncGenerator[ProviderEvent]:
+        """Text, Thinking, any CallFragments and whole ToolCalls, then Finished."""
         raise NotImplementedError
 
     async def traits(self) -> Traits:

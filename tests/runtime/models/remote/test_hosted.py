@@ -136,8 +136,10 @@ async def test_a_refusal_is_told_without_the_key(vendor, serve, status, wait, tr
     assert KEY not in str(raised.value)
 
 
-async def test_a_reply_that_runs_on_is_cut_off(vendor, serve):
-    body = b"".join(vendor.frames(["and on " * 10_000] * 30, []))
+@pytest.mark.parametrize(("texts", "calls"), [(30, 0), (0, 30)], ids=["text", "calls"])
+async def test_a_reply_that_runs_on_is_cut_off(vendor, serve, texts, calls):
+    words = "and on " * 10_000
+    body = b"".join(vendor.frames([words] * texts, [("maps__find", {"city": words})] * calls))
     model, _ = serve(vendor, (200, body, {"content-type": vendor.content_type}))
     with pytest.raises(RemoteError, match="passed 2,000,000 characters"):
         await events_of(model)
