@@ -4,8 +4,8 @@ from collections import defaultdict
 from statistics import median
 
 from tests.bench import setup
-from tests.bench.depth import own_turn, peer_turn
 from tests.bench.llama_server import LlamaServer
+from tests.bench.turns import own_turn, peer_turn
 
 TOKENS = 90
 NOTICE = (
