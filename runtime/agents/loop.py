@@ -30,6 +30,7 @@ _RESULT_DELAY_S = 0.25
 # Text that will not be shown may still lead up to a call. In characters.
 _LEAD_IN = 80
 _LEAD_IN_AFTER_FAILURE = 200
+_CALCULATOR_ROUNDS = 2  # Given more, a small model goes on to calculate with its own results.
 TOO_LONG = Notice("The reply reached its length limit; ask it to continue.")
 
 
@@ -59,9 +60,7 @@ class ToolLoop:
                     choice = "none"
                 else:
                     choice = "auto" if not work.plan.recognized or work.unfinished else "none"
-            # Coterie's own tools answer in words, which a model would only pad out.
-            brief = task.spoken or self.definition.name == CALCULATOR
-            as_it_is = brief and work.is_built_in_answer
+            as_it_is = self._needs_no_words(task, work)
             silent = bool(work.results) and (gathering or as_it_is or not work.succeeded)
             if silent and (choice == "none" or not work.unfinished):
                 break
@@ -82,6 +81,13 @@ class ToolLoop:
             yield Text(work.plain_account())
         elif self.definition.name == GENERAL and not work.results and pretends(work.text):
             yield Text(CORRECTION)
+
+    def _needs_no_words(self, task: Task, work: Work) -> bool:
+        """Coterie's own tools answer in words, which a model would only pad out."""
+        if self.definition.name != CALCULATOR:
+            return task.spoken and work.is_built_in_answer
+        # A small model often sets a sum up wrongly, and its fluent answer would hide that.
+        return work.is_built_in_answer or (work.is_plain and not work.plan.trained)
 
     async def _step(
         self, task: Task, work: Work, choice: ToolChoice, gathering: bool, silent: bool
@@ -204,6 +210,8 @@ class LoopAgent(ToolLoop):
             return plan
         if (await task.model.count_tokens([], task.priority)).trained_on_tools:
             return replace(plan, vetting=None, trained=True)
+        if self.definition.name == CALCULATOR:
+            plan = replace(plan, rounds=_CALCULATOR_ROUNDS)
         if plan.vetting:
             return replace(plan, choice=plan.vetting.choice_among(plan.permitted))
         return plan

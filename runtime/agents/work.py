@@ -47,11 +47,16 @@ class Work:
     @property
     def is_built_in_answer(self) -> bool:
         """Code called only built-in tools that answer in a line, and nothing is left."""
-        called = {call.name for call in self.plan.recognized}
+        by_code = bool(self.plan.recognized) and self.rounds == 1
+        return by_code and self.is_plain and not self.unfinished
+
+    @property
+    def is_plain(self) -> bool:
+        """All results are from built-in tools that answer in a line."""
         plain = {
             t.name for t in self.plan.offer.tools if not (t.origin or t.curator or t.last_resort)
         }
-        return bool(called) and called <= plain and self.rounds == 1 and not self.unfinished
+        return all(result.name in plain for result in self.results)
 
     @property
     def refused(self) -> bool:

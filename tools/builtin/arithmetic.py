@@ -20,6 +20,7 @@ from coterie.tools.builtin.exact import (
 )
 from coterie.tools.builtin.given import asked_for, needs_a_number, tried_on
 from coterie.tools.builtin.sequels import next_step
+from coterie.tools.builtin.stories import sum_in
 from coterie.tools.native import marked, narrowed_by, read_only
 from coterie.tools.seam import Arguments, ToolError
 
@@ -78,7 +79,7 @@ def _whole_sum(message: str) -> Arguments | None:
     """The model would drop brackets and per cent signs. It takes a number and a step to be one."""
     text = asked_for(message)
     is_sum = re.search(r"\d", text) and not re.fullmatch(r"[\d.,$€£ ]+|\d{4}-\d\d-\d\d", text)
-    return {"expression": text} if is_sum else None
+    return sum_in(message) or ({"expression": text} if is_sum else None)
 
 
 @read_only

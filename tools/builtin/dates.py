@@ -19,6 +19,7 @@ from coterie.tools.builtin.lengths import counted
 from coterie.tools.builtin.moments import Moment, in_year, read_moment, read_phrase
 from coterie.tools.builtin.places import find_zone
 from coterie.tools.builtin.sequels import next_city
+from coterie.tools.builtin.stories import ending_in
 from coterie.tools.native import marked, narrowed_by, read_only
 from coterie.tools.seam import ToolError
 
@@ -89,6 +90,7 @@ def days_between(start: str, end: str) -> str:
 
 
 @read_only
+@tried_on(ending_in)
 def find_date(when: str) -> str:
     """Get a date and its weekday, such as "2 days ago" or "3 weeks from May 1"."""
     start, length = read_phrase(when, clock())

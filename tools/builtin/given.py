@@ -80,8 +80,12 @@ def tried_on[**P](
     return mark
 
 
+def has_a_number(text: str) -> bool:
+    return _NUMBER.search(text) is not None
+
+
 def needs_a_number(message: str) -> Choices | None:
-    return {} if _NUMBER.search(message) else None
+    return {} if has_a_number(message) else None
 
 
 def counted_from_today(message: str) -> Choices:

@@ -10,8 +10,9 @@ from itertools import product
 from typing import TYPE_CHECKING, Any
 
 from coterie.tools.builtin.exact import show
-from coterie.tools.builtin.given import conversion_in, tried_on
+from coterie.tools.builtin.given import tried_on
 from coterie.tools.builtin.sequels import next_conversion
+from coterie.tools.builtin.stories import measure_in
 from coterie.tools.native import marked, read_only
 from coterie.tools.seam import ToolError
 
@@ -75,7 +76,7 @@ _LOCK = threading.Lock()  # Calls run in threads, and pint's registry changes as
 
 @read_only
 @marked(complete=next_conversion)
-@tried_on(conversion_in)
+@tried_on(measure_in)
 def convert_units(value: float, from_unit: str, to_unit: str) -> str:
     """Convert a measurement, such as 60 F to C or 2 pints to ml."""
     from_unit, to_unit = " ".join(from_unit.split()), " ".join(to_unit.split())
