@@ -4,6 +4,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 
 _SIGN = "[-−–+]"
 _CURRENCY = (
@@ -22,6 +23,7 @@ _DIGITS = {
     )
     for mark, other in (".,", ",.")
 }
+_PLAIN = re.compile(r"-?\d+\.\d\d?", re.ASCII)  # The commonest form, which has one reading.
 _MAX_CHARACTERS = 40
 
 
@@ -41,8 +43,13 @@ class Amount:
 def read_amount(cell: str | Decimal) -> Amount | None:
     if isinstance(cell, Decimal):
         return Amount({".": cell, ",": cell})
-    if len(cell) > _MAX_CHARACTERS:
-        return None
+    return _read_text(cell) if len(cell) <= _MAX_CHARACTERS else None
+
+
+@lru_cache(maxsize=2**16)  # Most columns repeat their cells.
+def _read_text(cell: str) -> Amount | None:
+    if _PLAIN.fullmatch(cell):
+        return Amount({".": Decimal(cell)})
     match = _AMOUNT.fullmatch(unicodedata.normalize("NFKC", cell).strip().lstrip("'"))
     if match is None:
         return None

@@ -56,7 +56,7 @@ class Selection:
 
 def select(table: Table, question: str) -> Selection:
     words = {*content_words(question)}
-    rows = [row for row in table.rows if not any(map(_is_total, table.labels(row)[:2]))]
+    rows = [row for row in table.rows if not _sums_up(table, row)]
     names = {c: {*content_words(name)} for c, name in enumerate(table.header)}
     measures = [c for c in table.amounts if not _NOT_A_MEASURE.search(table.header[c])]
     closeness = {c: len(names[c] & words - {"total"}) / (len(names[c]) or 1) for c in table.amounts}
@@ -88,6 +88,12 @@ def unmet_restrictions(question: str, accounted: set[str]) -> Iterator[str]:
     for word in _RESTRICTION.findall(question):
         if not {*content_words(word)} <= accounted:
             yield word
+
+
+def _sums_up(table: Table, row: Row) -> bool:
+    # Telling labels from numbers is the slow part, so it comes second.
+    has_the_word = any(isinstance(cell, str) and _is_total(cell) for cell in row.cells)
+    return has_the_word and any(map(_is_total, table.labels(row)[:2]))
 
 
 def _is_total(label: str) -> bool:
