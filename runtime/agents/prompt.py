@@ -42,17 +42,17 @@ async def request_for(
     *earlier, opening = agent_thread(
         agent.name, task.past, task.text, notes, aloud, only_news=agent.must_call
     )
-    so_far = reply_messages(parts)
+    so_far, standing = reply_messages(parts), task.recalled.standing
     if agent.kind == "grounded":
         # Tools picked for one message change the prompt's start, and all after it is read anew.
         needed = plan.offer.whole or plan.follows_up
         parting = plan.choice == "none" and is_parting(task.text)
         earlier = _briefly(earlier) if needed and not parting else []
+        standing = () if parting else standing  # With nothing else to copy, a model quotes.
         so_far = [_cut(message, _GATHERER_RESULT) for message in so_far]
     # With no turn of its own to imitate, a model that may not call spells a call out as text.
     tools = () if choice == "none" and not earlier and not parts else plan.offer.tools
     blocks = [*earlier, (*opening, *so_far)]
-    standing = task.recalled.standing
     kept = await _blocks_that_fit(task, _system(agent, task, standing), tools, blocks)
     system = _system(agent, task, _not_yet_told(standing, task, kept))
     allowed = plan.permitted if parts else plan.first

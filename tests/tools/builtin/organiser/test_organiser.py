@@ -172,8 +172,10 @@ async def test_it_is_not_an_older_reminder(app, script):
     assert "which reminder" in (await take(app, "Make it 9", chat=chat, answer="once")).text
 
 
-async def test_a_goodbye_is_answered_without_reading_the_tools(app, script):
+async def test_a_goodbye_is_answered_without_the_tools_or_memories(app, script):
     model = script("Goodbye!")
+    await take(app, "Remember that my cat is called Miso")
     chat = (await take(app, "Set a timer for 10 minutes")).reply.chat_id
     assert (await take(app, "Thanks, bye", chat=chat, agent="organiser")).text == "Goodbye!"
     assert model.requests[-1].tools == ()
+    assert not any("Miso" in message.text for message in model.requests[-1].messages)
