@@ -87,7 +87,7 @@ class ToolLoop:
         if self.definition.name != CALCULATOR:
             return task.spoken and work.is_built_in_answer
         # A small model often sets a sum up wrongly, and its fluent answer would hide that.
-        return work.is_built_in_answer or (work.is_plain and not work.plan.trained)
+        return work.is_plain and not work.plan.trained
 
     async def _step(
         self, task: Task, work: Work, choice: ToolChoice, gathering: bool, silent: bool
