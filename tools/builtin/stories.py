@@ -11,7 +11,7 @@ _LIST = re.compile(
     rf"(?P<listed>{_FIGURE}(?:(?:, |,? and ){_FIGURE})+)"
 )
 _FUNCTIONS = {"average": "mean", "mean": "mean", "median": "median"}
-_FROM_TO = re.compile(rf"(?i)\bfrom [$€£]?({_FIGURE}) to [$€£]?({_FIGURE})(?![\d%]| ?per ?cent)")
+_FROM_TO = re.compile(rf"(?i)\bfrom [$€£]?({_FIGURE}) to [$€£]?({_FIGURE})(?![\w%]| ?per ?cent)")
 _CHANGE = re.compile(
     r"(?i)(?:\bper ?cent(?:age)?|%) (?:increase|rise|change|(?P<fall>decrease|drop|fall))"
     r"(?: is (?:that|it))?\s*$"

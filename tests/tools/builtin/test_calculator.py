@@ -45,6 +45,7 @@ async def test_a_whole_question_is_answered_with_no_model(app, script, asked, an
         "What is the average of 4,8 and 15?",
         "The average of 4 and 8, doubled",
         "Rates went from 4% to 5%. What's the percentage increase?",
+        "It went from 800 to 2k. What's the percentage increase?",
         "It went from 80 to 92 in 3 years. What's the percentage increase?",
         "It went from 80 to 92. What's the percentage increase a month?",
         "I have two bags of 5 kg, how many pounds is that?",
